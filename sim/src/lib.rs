@@ -1,1 +1,24 @@
+//! A local Kubernetes control plane and simulated clouds, for the tests and the demo.
+//!
+//! [`ControlPlane`] runs the real etcd and kube-apiserver. [`Cloud`] holds groups of machines and serves
+//! them over each cloud's own wire protocol, and its [`Kubelet`] turns those machines into Nodes.
+//! Everything listens on loopback.
 
+mod cloud;
+mod control_plane;
+mod fronts;
+mod kubelet;
+mod process;
+mod sandbox;
+mod tools;
+
+pub use cloud::{
+    Call, Cause, Cloud, Fault, Group, GroupSpec, Key, LaunchFailure, Machine, MachineState, Outcome, Removal,
+    Scope,
+};
+pub use control_plane::ControlPlane;
+pub use fronts::Kind;
+pub use kubelet::{Disruption, HOLD_ANNOTATION, Kubelet};
+pub use process::{Process, free_port};
+pub use sandbox::Sandbox;
+pub use tools::{tool, workspace};

@@ -1,0 +1,74 @@
+//! Machines, and the record of their removal.
+
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
+
+/// A twelve-digit number that this process has not used before. Clouds share a cluster, so their IDs
+/// must differ.
+pub(crate) fn serial() -> u64 {
+    static NEXT: LazyLock<AtomicU64> =
+        LazyLock::new(|| fastrand::u64(100_000_000_000..900_000_000_000).into());
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Machine {
+    /// What the cloud's API calls it.
+    pub id: String,
+    pub provider_id: String,
+    pub node_name: String,
+    pub zone: String,
+    pub state: MachineState,
+    pub protected: bool,
+    pub healthy: bool,
+    /// When it entered its state.
+    pub(crate) since: Instant,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MachineState {
+    Booting,
+    Running,
+    /// A member that runs, but does not count towards the target.
+    Standby,
+    Terminating,
+}
+
+impl Machine {
+    pub(crate) fn counts(&self) -> bool {
+        matches!(self.state, MachineState::Booting | MachineState::Running)
+    }
+}
+
+/// The names that a front gives to a new machine.
+pub(crate) struct Identity {
+    pub id: String,
+    pub provider_id: String,
+    pub node_name: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Removal {
+    /// As it was just before.
+    pub machine: Machine,
+    pub cause: Cause,
+    pub at: Instant,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// A request named the machine.
+    ByName,
+    /// The target was lowered, and the cloud chose.
+    ByNumber,
+    /// The cloud's own doing: a repair or an upgrade.
+    Replaced,
+    GroupDeleted,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LaunchFailure {
+    Quota,
+    NoCapacity,
+}

@@ -1,0 +1,183 @@
+//! The cloud-neutral core: groups of machines, accounts, the record of calls, and faults.
+
+mod accounts;
+mod exchange;
+mod faults;
+mod group;
+mod machine;
+mod state;
+mod world;
+
+use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use axum::Router;
+use tokio::net::TcpListener;
+use tokio::sync::oneshot;
+use tokio::task::JoinSet;
+
+pub use accounts::Key;
+pub use exchange::{Call, Outcome};
+pub(crate) use exchange::{ErrorCode, Exchange};
+pub use faults::{Fault, Scope};
+pub use group::{Group, GroupSpec};
+pub use machine::{Cause, LaunchFailure, Machine, MachineState, Removal};
+pub(crate) use machine::{Identity, serial};
+pub(crate) use state::{Activity, Change, GroupKey, GroupState, Life};
+pub(crate) use world::{Core, World};
+
+use crate::fronts::Kind;
+use crate::kubelet::Kubelet;
+
+const TICK: Duration = Duration::from_millis(25);
+
+/// Every simulated cloud, on loopback. It runs on the caller's runtime until it is dropped.
+pub struct Cloud {
+    core: Arc<Core>,
+    url: String,
+    account: String,
+    key: Key,
+    env: BTreeMap<String, String>,
+    _tasks: JoinSet<()>,
+    /// Dropping this closes the listener and its idle connections.
+    _serving: oneshot::Sender<()>,
+}
+
+impl Cloud {
+    pub async fn start() -> Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        let url = format!("http://{}", listener.local_addr()?);
+        let core = Arc::new(Core::default());
+        let account = accounts::new_account();
+        let key = core.lock().accounts.add_key(&account);
+
+        let (mut router, mut env, mut tasks) = (Router::new(), BTreeMap::new(), JoinSet::new());
+        for kind in Kind::ALL {
+            let mount = kind.front().mount(&core, &url, &key, &mut tasks)?;
+            router = router.merge(mount.routes);
+            env.extend(mount.env);
+        }
+        let (serving, dropped) = oneshot::channel();
+        let server = axum::serve(listener, router).with_graceful_shutdown(async {
+            dropped.await.ok();
+        });
+        tokio::spawn(server.into_future());
+        let clock = core.clone();
+        tasks.spawn(async move {
+            loop {
+                tokio::time::sleep(TICK).await;
+                clock.advance();
+            }
+        });
+        Ok(Self { core, url, account, key, env, _tasks: tasks, _serving: serving })
+    }
+
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// The variables that point a client at this cloud, with [`Cloud::key`] as its credentials.
+    pub fn env(&self) -> BTreeMap<String, String> {
+        self.env.clone()
+    }
+
+    /// Plays the kubelet of every machine, until the result is dropped.
+    #[must_use = "the kubelet stops when it is dropped"]
+    pub fn join(&self, client: kube::Client) -> Kubelet {
+        Kubelet::start(self.core.clone(), client)
+    }
+
+    /// Makes a group whose first machines run already.
+    pub fn add_group(&self, kind: Kind, spec: GroupSpec) -> Group {
+        let group = self.declare(kind, &spec);
+        group.edit(|state| {
+            state.create(spec.size, spec.min, spec.max);
+            state.start_running();
+        });
+        group
+    }
+
+    /// A handle for a group that does not exist until someone creates it through the API.
+    pub fn absent_group(&self, kind: Kind, name: &str) -> Group {
+        self.declare(kind, &GroupSpec::new(name, 0))
+    }
+
+    fn declare(&self, kind: Kind, spec: &GroupSpec) -> Group {
+        let key = GroupKey {
+            kind,
+            account: spec.account.clone().unwrap_or_else(|| self.account.clone()),
+            region: spec.region.clone().unwrap_or_else(|| kind.front().default_region().to_owned()),
+            cluster: kind.front().has_clusters().then(|| spec.cluster.clone()),
+            name: spec.name.clone(),
+        };
+        self.core.lock().groups.insert(key.clone(), GroupState::absent(key.clone(), spec));
+        Group::new(self.core.clone(), key)
+    }
+
+    /// The account that groups are in by default. No other `Cloud` has the same.
+    pub fn account(&self) -> &str {
+        &self.account
+    }
+
+    /// The default account's first key.
+    pub fn key(&self) -> &Key {
+        &self.key
+    }
+
+    /// Opens another account, and returns its first key.
+    pub fn add_account(&self) -> Key {
+        self.add_key(&accounts::new_account())
+    }
+
+    pub fn add_key(&self, account: &str) -> Key {
+        self.core.lock().accounts.add_key(account)
+    }
+
+    pub fn revoke_key(&self, key: &Key) {
+        self.core.lock().accounts.revoke(key);
+    }
+
+    /// Adds an AWS role that any valid key may assume, and returns its ARN.
+    pub fn add_role(&self, account: &str) -> String {
+        self.core.lock().accounts.add_role(account)
+    }
+
+    /// What a Secret for `credentialsRef` holds to use this key.
+    pub fn secret_data(&self, kind: Kind, key: &Key) -> BTreeMap<String, String> {
+        kind.front().secret_data(key)
+    }
+
+    /// Every request so far, oldest first.
+    pub fn calls(&self) -> Vec<Call> {
+        self.core.lock().calls.clone()
+    }
+
+    /// The requests that asked for a change, whether or not they got it.
+    pub fn writes(&self) -> Vec<Call> {
+        self.core.lock().calls.iter().filter(|call| call.is_write).cloned().collect()
+    }
+
+    /// Cuts every page short, whatever the client asks for.
+    pub fn set_page_size(&self, items: usize) {
+        self.core.lock().page_size = Some(items);
+    }
+
+    /// Makes requests in the scope fail. Where several faults apply, the oldest wins.
+    pub fn inject(&self, fault: Fault, scope: Scope) {
+        self.core.lock().faults.add(fault, scope);
+    }
+
+    /// Ends all faults, and cuts the connections that hang.
+    pub fn clear_faults(&self) {
+        self.core.lock().faults.clear();
+    }
+}
+
+impl Drop for Cloud {
+    fn drop(&mut self) {
+        self.clear_faults();
+    }
+}

@@ -1,0 +1,132 @@
+//! EC2 Auto Scaling, API version 2011-01-01. It also serves the groups that back EKS node groups.
+
+mod read;
+mod view;
+mod write;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+pub(super) use view::launch_failure;
+
+use super::error::{Error, Result};
+use super::query::Params;
+use super::signature::Caller;
+use super::{AutoScaling, uuid};
+use crate::cloud::{Exchange, GroupState, World};
+use crate::fronts::{Front, Kind};
+
+/// What an Auto Scaling group has beyond the neutral state.
+#[derive(Clone, Default)]
+pub(super) struct Asg {
+    pub scheduled_action: bool,
+    pub disabled_policy: bool,
+    pub suspended: Vec<String>,
+    pub capacity_type: Option<String>,
+    pub operator: Option<String>,
+    pub warm: Vec<String>,
+    template: Template,
+    /// The template that each instance came from.
+    launched_from: BTreeMap<String, Template>,
+    subnets: Option<String>,
+    /// The keys of tags that do not reach instances.
+    unpropagated: BTreeSet<String>,
+    /// A backing group's tags, which are not those of its node group.
+    backing_tags: BTreeMap<String, String>,
+}
+
+#[derive(Clone)]
+struct Template {
+    id: String,
+    name: String,
+    version: String,
+}
+
+impl Template {
+    /// Templates are not simulated, so every name has an ID, and every ID a name.
+    fn named(name: &str, version: &str) -> Self {
+        Self { id: format!("lt-{}", hex::encode(name)), name: name.to_owned(), version: version.to_owned() }
+    }
+}
+
+impl Default for Template {
+    fn default() -> Self {
+        Self::named("nodes", "1")
+    }
+}
+
+pub(super) fn answer(
+    exchange: &mut Exchange,
+    caller: &Caller,
+    action: &str,
+    params: &Params,
+) -> Result<Value> {
+    match action {
+        "DescribeAutoScalingGroups" => read::groups(exchange, caller, params),
+        "DescribePolicies" => read::policies(exchange, caller, params),
+        "DescribeScheduledActions" => read::scheduled_actions(exchange, caller, params),
+        "DescribeScalingActivities" => read::activities(exchange, caller, params),
+        "SetDesiredCapacity" => write::set_desired_capacity(exchange.world, caller, params),
+        "UpdateAutoScalingGroup" => write::update(exchange.world, caller, params),
+        "TerminateInstanceInAutoScalingGroup" => write::terminate(exchange.world, caller, params),
+        "CreateAutoScalingGroup" => write::create(exchange.world, caller, params),
+        "DeleteAutoScalingGroup" => write::delete(exchange.world, caller, params),
+        "CreateOrUpdateTags" => write::tag(exchange.world, caller, params),
+        "DeleteTags" => write::untag(exchange.world, caller, params),
+        "AttachTrafficSources" => write::attach(exchange.world, caller, params),
+        "DetachTrafficSources" => write::detach(exchange.world, caller, params),
+        _ => Err(Error::invalid_action(action)),
+    }
+}
+
+pub(super) fn name(group: &GroupState) -> String {
+    match group.key.kind {
+        Kind::Eks => format!("eks-{}-{}", group.key.name, uuid(group.serial)),
+        _ => group.key.name.clone(),
+    }
+}
+
+/// The groups that a request is about, by the names that tests know them by.
+pub(super) fn groups_named(world: &World, caller: &Caller, params: &Params) -> Vec<String> {
+    let tags = params.structures("Tags");
+    let mut names: BTreeSet<_> = params.list("AutoScalingGroupNames").into_iter().collect();
+    names.extend(params.get("AutoScalingGroupName"));
+    names.extend(tags.iter().filter_map(|tag| tag.get("ResourceId")));
+    let has_instance =
+        |group: &GroupState| params.get("InstanceId").and_then(|id| group.machine(id)).is_some();
+    let groups = world.groups.values().filter(|group| is_callers(group, caller));
+    let named = groups.filter(|group| names.contains(name(group).as_str()) || has_instance(group));
+    named.map(|group| group.key.name.clone()).collect()
+}
+
+pub(super) fn note_launch(group: &mut GroupState, id: &str) {
+    let asg = group.native.get_or_insert_default::<Asg>();
+    asg.launched_from.insert(id.to_owned(), asg.template.clone());
+}
+
+/// Subnets are not simulated either: each is taken to be in a zone of its own.
+pub(super) fn zones_of_subnets(region: &str, subnets: usize) -> Vec<String> {
+    (0..6).take(subnets).map(|index| AutoScaling.zone(region, index)).collect()
+}
+
+fn is_callers(group: &GroupState, caller: &Caller) -> bool {
+    [Kind::Aws, Kind::Eks].contains(&group.key.kind) && caller.reaches(&group.key)
+}
+
+fn asg(group: &GroupState) -> Asg {
+    group.native.get().cloned().unwrap_or_default()
+}
+
+fn not_found(name: &str) -> Error {
+    Error::validation(format!("AutoScalingGroup name not found - AutoScalingGroup '{name}' not found"))
+}
+
+fn at_most(limit: usize, what: &str, count: usize) -> Result<()> {
+    if count > limit {
+        return Err(Error::validation(format!(
+            "The number of {what} that may be passed in is limited to {limit}"
+        )));
+    }
+    Ok(())
+}

@@ -1,0 +1,203 @@
+//! What a node group has beyond its backing group, and how EKS shows it.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Result, invalid};
+use crate::cloud::{Change, GroupState, Life};
+use crate::fronts::aws::{autoscaling, uuid};
+
+#[derive(Clone, Default)]
+pub(in crate::fronts::aws) struct NodeGroup {
+    pub lagging_size: Option<u32>,
+    pub issues: Vec<(String, String)>,
+    pub(super) definition: Option<Definition>,
+    /// Oldest first.
+    pub(super) updates: Vec<Update>,
+}
+
+/// The body of CreateNodegroup.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Definition {
+    pub nodegroup_name: String,
+    pub node_role: String,
+    pub subnets: Vec<String>,
+    pub scaling_config: Scaling,
+    pub tags: BTreeMap<String, String>,
+    pub client_request_token: Option<String>,
+    instance_types: Option<Vec<String>>,
+    capacity_type: Option<String>,
+    labels: BTreeMap<String, String>,
+    taints: Vec<Taint>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Scaling {
+    min_size: Option<u32>,
+    max_size: Option<u32>,
+    desired_size: Option<u32>,
+}
+
+#[derive(Clone, Deserialize, Serialize)]
+struct Taint {
+    key: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    value: Option<String>,
+    effect: String,
+}
+
+/// The body of UpdateNodegroupConfig.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Edit {
+    pub scaling_config: Scaling,
+    pub client_request_token: Option<String>,
+    labels: LabelEdit,
+    taints: TaintEdit,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct LabelEdit {
+    add_or_update_labels: BTreeMap<String, String>,
+    remove_labels: Vec<String>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct TaintEdit {
+    add_or_update_taints: Vec<Taint>,
+    remove_taints: Vec<Taint>,
+}
+
+#[derive(Clone)]
+pub(super) struct Update {
+    pub id: String,
+    pub edit: Edit,
+    pub created: Timestamp,
+    /// When it takes effect; `None` once it has.
+    pub due: Option<Instant>,
+}
+
+impl Scaling {
+    /// The desired size, minimum and maximum, with `present` for those left out.
+    pub(super) fn over(self, present: (u32, u32, u32)) -> Result<(u32, u32, u32)> {
+        let desired = self.desired_size.unwrap_or(present.0);
+        let (min, max) = (self.min_size.unwrap_or(present.1), self.max_size.unwrap_or(present.2));
+        if max < 1 {
+            Err(invalid("maxSize must be greater than or equal to 1"))
+        } else if min > desired {
+            Err(invalid(format!("Minimum capacity {min} can't be greater than desired size {desired}")))
+        } else if desired > max {
+            Err(invalid(format!("Desired capacity {desired} can't be greater than max size {max}")))
+        } else {
+            Ok((desired, min, max))
+        }
+    }
+}
+
+impl Update {
+    pub(super) fn view(&self) -> Value {
+        let status = if self.due.is_some() { "InProgress" } else { "Successful" };
+        let created = self.created.as_second();
+        json!({"id": self.id, "status": status, "type": "ConfigUpdate", "createdAt": created, "errors": []})
+    }
+}
+
+/// Applies the update that is due, if there is one.
+pub(super) fn finish_update(group: &mut GroupState, now: Instant) {
+    let Some(state) = group.native.get_mut::<NodeGroup>() else { return };
+    let Some(update) = state.updates.last_mut().filter(|it| it.due.is_some_and(|due| due <= now)) else {
+        return;
+    };
+    update.due = None;
+    let Edit { scaling_config: scaling, labels, taints, .. } = update.edit.clone();
+    let definition = state.definition.get_or_insert_with(usual_definition);
+    definition.labels.retain(|key, _| !labels.remove_labels.contains(key));
+    definition.labels.extend(labels.add_or_update_labels);
+    for edited in taints.remove_taints.iter().chain(&taints.add_or_update_taints) {
+        definition.taints.retain(|taint| (&taint.key, &taint.effect) != (&edited.key, &edited.effect));
+    }
+    definition.taints.extend(taints.add_or_update_taints);
+    if group.life == Life::Active {
+        (group.min, group.max) =
+            (scaling.min_size.unwrap_or(group.min), scaling.max_size.unwrap_or(group.max));
+        group.set_target(scaling.desired_size.unwrap_or(group.target()).max(group.min).min(group.max));
+    }
+}
+
+pub(super) fn state(group: &GroupState) -> NodeGroup {
+    group.native.get().cloned().unwrap_or_default()
+}
+
+/// The desired size, minimum and maximum, as EKS believes them to be.
+pub(super) fn sizes(group: &GroupState) -> (u32, u32, u32) {
+    (state(group).lagging_size.unwrap_or(group.target()), group.min, group.max)
+}
+
+pub(super) fn status(group: &GroupState) -> &'static str {
+    let state = state(group);
+    let created_by_api = state.definition.is_some_and(|it| !it.nodegroup_name.is_empty());
+    if group.life == Life::Deleting {
+        "DELETING"
+    } else if created_by_api && Timestamp::now() < group.created + group.boot_time {
+        "CREATING"
+    } else if group.knobs.surge > 0 || state.updates.iter().any(|update| update.due.is_some()) {
+        "UPDATING"
+    } else if issues(group).is_empty() {
+        "ACTIVE"
+    } else {
+        "DEGRADED"
+    }
+}
+
+pub(super) fn arn(group: &GroupState) -> String {
+    let (key, id) = (&group.key, uuid(group.serial));
+    let cluster = key.cluster.as_deref().unwrap_or_default();
+    format!("arn:aws:eks:{}:{}:nodegroup/{cluster}/{}/{id}", key.region, key.account, key.name)
+}
+
+pub(super) fn view(group: &GroupState) -> Value {
+    let definition = state(group).definition.unwrap_or_else(usual_definition);
+    let (desired, min, max) = sizes(group);
+    let backing = autoscaling::name(group);
+    let issue = |(code, message)| json!({"code": code, "message": message, "resourceIds": [backing]});
+    json!({"nodegroup": {
+        "nodegroupName": group.key.name,
+        "nodegroupArn": arn(group),
+        "clusterName": group.key.cluster,
+        "createdAt": group.created.as_second(),
+        "status": status(group),
+        "scalingConfig": {"desiredSize": desired, "minSize": min, "maxSize": max},
+        "capacityType": definition.capacity_type.as_deref().unwrap_or("ON_DEMAND"),
+        "instanceTypes": definition.instance_types.unwrap_or_else(|| vec!["m6i.xlarge".into()]),
+        "subnets": definition.subnets,
+        "nodeRole": definition.node_role,
+        "labels": definition.labels,
+        "taints": definition.taints,
+        "resources": (status(group) != "CREATING").then(|| json!({"autoScalingGroups": [{"name": backing}]})),
+        "health": {"issues": issues(group).into_iter().map(issue).collect::<Value>()},
+        "tags": group.tags,
+    }})
+}
+
+fn issues(group: &GroupState) -> Vec<(String, String)> {
+    let mut issues = state(group).issues;
+    let is_short = group.machines.iter().filter(|machine| machine.counts()).count() < group.target() as usize;
+    if is_short && let Some(Change::LaunchFailed(failure)) = group.activities.last().map(|it| &it.change) {
+        issues.push(("AsgInstanceLaunchFailures".into(), autoscaling::launch_failure(*failure).into()));
+    }
+    issues
+}
+
+/// For a group that a test added, which never went through CreateNodegroup.
+fn usual_definition() -> Definition {
+    let node_role = "arn:aws:iam::123456789012:role/nodes".to_owned();
+    Definition { node_role, subnets: vec!["subnet-0a".to_owned()], ..Definition::default() }
+}

@@ -1,0 +1,82 @@
+//! What tests can do to AWS and EKS groups alone.
+
+use super::autoscaling::{self, Asg};
+use super::eks::NodeGroup;
+use crate::cloud::{Group, Machine, MachineState, serial};
+
+impl Group {
+    fn edit_asg(&self, change: impl FnOnce(&mut Asg)) {
+        self.edit(|group| change(group.native.get_or_insert_default()));
+    }
+
+    /// The group's own name on AWS, and that of the backing group on EKS.
+    pub fn auto_scaling_group(&self) -> String {
+        self.read(autoscaling::name)
+    }
+
+    pub fn set_scheduled_action(&self, on: bool) {
+        self.edit_asg(|asg| asg.scheduled_action = on);
+    }
+
+    pub fn set_disabled_policy(&self, on: bool) {
+        self.edit_asg(|asg| asg.disabled_policy = on);
+    }
+
+    /// Replaces the list of suspended processes. `Launch` and `Terminate` take effect.
+    pub fn suspend_processes(&self, processes: &[&str]) {
+        self.edit(|group| {
+            group.knobs.no_launches = processes.contains(&"Launch");
+            group.knobs.no_scale_in = processes.contains(&"Terminate");
+            group.native.get_or_insert_default::<Asg>().suspended =
+                processes.iter().map(|&it| it.into()).collect();
+        });
+    }
+
+    /// Makes each machine count for `weight`, and scales the target and the bounds so that none moves.
+    pub fn set_weight(&self, weight: u32) {
+        self.edit(|group| {
+            let before = group.knobs.weight.replace(weight).unwrap_or(1);
+            let scale = |count: u32| count / before * weight;
+            (group.min, group.max) = (scale(group.min), scale(group.max));
+            group.set_target(scale(group.target()));
+        });
+    }
+
+    /// `units`, `vcpu` or `memory-mib`.
+    pub fn set_desired_capacity_type(&self, unit: &str) {
+        self.edit_asg(|asg| asg.capacity_type = Some(unit.to_owned()));
+    }
+
+    /// Hands the group to another service, after which it refuses our writes.
+    pub fn set_operator(&self, principal: Option<&str>) {
+        self.edit_asg(|asg| asg.operator = principal.map(str::to_owned));
+    }
+
+    /// Lists this many `Warmed:Stopped` instances, which are not machines of the group.
+    pub fn set_warm_pool(&self, size: usize) {
+        self.edit_asg(|asg| asg.warm.resize_with(size, || format!("i-0{:016x}", serial())));
+    }
+
+    /// Puts a machine on standby, and lowers the target so that nothing replaces it.
+    pub fn enter_standby(&self, machine: &Machine) {
+        self.edit(|group| {
+            group.lower_target_for(&machine.id);
+            for member in group.machines.iter_mut().filter(|member| member.id == machine.id) {
+                member.state = MachineState::Standby;
+            }
+        });
+    }
+
+    /// EKS keeps reporting the present `desiredSize`, whatever happens to the backing group.
+    pub fn lag_desired_size(&self, on: bool) {
+        self.edit(|group| {
+            group.native.get_or_insert_default::<NodeGroup>().lagging_size = on.then_some(group.target())
+        });
+    }
+
+    /// Replaces the health issues of an EKS node group, each a code and a message.
+    pub fn set_health_issues(&self, issues: &[(&str, &str)]) {
+        let issues = issues.iter().map(|&(code, message)| (code.to_owned(), message.to_owned())).collect();
+        self.edit(|group| group.native.get_or_insert_default::<NodeGroup>().issues = issues);
+    }
+}

@@ -1,0 +1,35 @@
+//! Runs the operator against simulated clouds, for people to try.
+
+use anyhow::Result;
+use clap::Parser;
+use machinepool_sim::{GroupSpec, Kind, Sandbox};
+
+#[derive(Parser)]
+enum Command {
+    /// Run a control plane, the clouds and the operator, with one pool of each kind, until Ctrl-C
+    Sandbox,
+}
+
+#[tokio::main]
+async fn main() -> Result<()> {
+    match Command::parse() {
+        Command::Sandbox => sandbox().await,
+    }
+}
+
+async fn sandbox() -> Result<()> {
+    println!("Starting a control plane, the simulated clouds and the operator...");
+    let sandbox = Sandbox::start().await?;
+    for &kind in Kind::ALL {
+        let group = sandbox.cloud.add_group(kind, GroupSpec::default());
+        sandbox.add_pool(&format!("{}-workers", kind.name()), &group)?;
+    }
+    let dir = Sandbox::dir();
+    let dir = dir.display();
+    println!(
+        "Ready. In another terminal:\n\n  . {dir}/env\n  kubectl get mpool\n  \
+         kubectl scale mpool aws-workers --replicas=5\n\n\
+         The operator logs to {dir}/operator.log. Ctrl-C stops everything."
+    );
+    Ok(tokio::signal::ctrl_c().await?)
+}
