@@ -15,9 +15,11 @@ demo sandbox: tools build
 test: tools
 	cargo test --workspace
 
-lint: rust
+lint: tools
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets -- -D warnings
+	$(TOOLS)/bin/ruff check --no-cache .
+	$(TOOLS)/bin/ruff format --no-cache --check .
 
 generate: build
 	mkdir -p crds

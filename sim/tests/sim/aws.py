@@ -63,9 +63,7 @@ def auto_scaling(role):
 
     def terminate():
         instance = groups(api)["workers"]["Instances"][0]["InstanceId"]
-        api.terminate_instance_in_auto_scaling_group(
-            InstanceId=instance, ShouldDecrementDesiredCapacity=True
-        )
+        api.terminate_instance_in_auto_scaling_group(InstanceId=instance, ShouldDecrementDesiredCapacity=True)
 
     terminate()
     api.update_auto_scaling_group(**NAME, MaxSize=1)
