@@ -1,0 +1,39 @@
+//! Annotations on a pool.
+
+use std::collections::BTreeSet;
+
+use super::MachinePool;
+
+/// Cluster API's word that an autoscaler owns the count.
+pub const MANAGED_BY: &str = "cluster.x-k8s.io/replicas-managed-by";
+pub const PAUSED: &str = "cluster.x-k8s.io/paused";
+pub const CONFIRM_REPLICAS: &str = "machinepool.dev/confirm-replicas";
+
+// The operator's notes on what it did itself. They are annotations, since a backup drops status.
+
+/// The number that the operator last wrote to `spec.replicas`.
+pub const COPIED_REPLICAS: &str = "machinepool.dev/copied-replicas";
+/// Present while [`MANAGED_BY`] is the operator's own.
+pub const OWNS_MANAGED_BY: &str = "machinepool.dev/owns-managed-by";
+/// The value of [`CONFIRM_REPLICAS`] that has released its one hold.
+pub const SPENT_CONFIRMATION: &str = "machinepool.dev/spent-confirmation";
+/// The keys that came from `spec.tags`, as a JSON list.
+pub const OWNED_TAGS: &str = "machinepool.dev/owned-tags";
+/// The load balancers that the operator attached, as a JSON list.
+pub const OWNED_LOAD_BALANCERS: &str = "machinepool.dev/owned-load-balancers";
+
+impl MachinePool {
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.metadata.annotations.as_ref()?.get(key).map(String::as_str)
+    }
+
+    /// A list that cannot be read counts as empty: the operator then takes nothing away.
+    pub fn annotation_list(&self, key: &str) -> BTreeSet<String> {
+        self.annotation(key).and_then(|list| serde_json::from_str(list).ok()).unwrap_or_default()
+    }
+
+    /// As in Cluster API, any value pauses.
+    pub fn is_paused(&self) -> bool {
+        self.annotation(PAUSED).is_some()
+    }
+}

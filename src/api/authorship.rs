@@ -1,0 +1,91 @@
+//! Who wrote `spec.replicas` and the hand-off annotation: the operator, or someone else.
+//!
+//! The operator writes each together with a note of its own. The value is the operator's while the note
+//! agrees, unless someone states the value without the note. Whoever states both is restoring a backup.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ManagedFieldsEntry;
+use serde_json::Value;
+
+use super::annotations::{COPIED_REPLICAS, MANAGED_BY, OWNS_MANAGED_BY};
+use super::{MANAGER, MachinePool};
+
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+const REPLICAS: &[&str] = &["spec", "replicas"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Author {
+    Operator,
+    /// `kubectl scale`, or a HorizontalPodAutoscaler.
+    Scale,
+    /// A server-side applier, by its field manager's name.
+    Applier(String),
+    /// A client-side apply, an edit or a patch.
+    Editor,
+}
+
+impl MachinePool {
+    /// `spec.replicas`, and who wrote it.
+    pub fn replicas(&self) -> Option<(u32, Author)> {
+        let replicas = self.spec.replicas?;
+        let noted = self.annotation(COPIED_REPLICAS) == Some(&replicas.to_string());
+        if noted && !self.stated_without_note(REPLICAS, &replicas.into(), COPIED_REPLICAS) {
+            return Some((replicas, Author::Operator));
+        }
+        let is_scale = |entry: &ManagedFieldsEntry| entry.subresource.as_deref() == Some("scale");
+        let applier = self
+            .other_owners(REPLICAS)
+            .find(|entry| entry.operation.as_deref() == Some("Apply") && !is_scale(entry));
+        let author = match applier {
+            Some(entry) => Author::Applier(entry.manager.clone().unwrap_or_default()),
+            None if self.other_owners(REPLICAS).any(is_scale) => Author::Scale,
+            None => Author::Editor,
+        };
+        Some((replicas, author))
+    }
+
+    /// The hand-off annotation's value, if someone other than the operator put it there.
+    pub fn foreign_managed_by(&self) -> Option<&str> {
+        let value = self.annotation(MANAGED_BY)?;
+        let path = ["metadata", "annotations", MANAGED_BY];
+        let ours = value == "true"
+            && self.annotation(OWNS_MANAGED_BY).is_some()
+            && !self.stated_without_note(&path, &value.into(), OWNS_MANAGED_BY);
+        (!ours).then_some(value)
+    }
+
+    /// Whether someone has edited the spec since the last pass. The operator's own edits are observed as
+    /// they are made.
+    pub fn was_edited(&self) -> bool {
+        self.metadata.generation != self.status.as_ref().and_then(|status| status.observed_generation)
+    }
+
+    /// Drops the field ownership that nothing here reads, which is most of a pool's weight in memory.
+    pub fn shed_unread_ownership(&mut self) {
+        if let Some(entries) = &mut self.metadata.managed_fields {
+            entries.retain(|entry| entry.manager.as_deref() != Some(MANAGER));
+        }
+    }
+
+    fn stated_without_note(&self, path: &[&str], value: &Value, note: &str) -> bool {
+        let note = ["metadata", "annotations", note];
+        // A client-side apply that repeats the live value leaves no trace in managedFields.
+        let applied = self.annotation(LAST_APPLIED).and_then(|json| serde_json::from_str::<Value>(json).ok());
+        let in_manifest = applied.is_some_and(|applied| {
+            find(&applied, path, "") == Some(value) && find(&applied, &note, "").is_none()
+        });
+        in_manifest || self.other_owners(path).any(|entry| !owns(entry, &note))
+    }
+
+    fn other_owners(&self, path: &[&str]) -> impl Iterator<Item = &ManagedFieldsEntry> {
+        let entries = self.metadata.managed_fields.iter().flatten();
+        entries.filter(move |entry| entry.manager.as_deref() != Some(MANAGER) && owns(entry, path))
+    }
+}
+
+fn owns(entry: &ManagedFieldsEntry, path: &[&str]) -> bool {
+    entry.fields_v1.as_ref().is_some_and(|fields| find(&fields.0, path, "f:").is_some())
+}
+
+fn find<'a>(root: &'a Value, path: &[&str], prefix: &str) -> Option<&'a Value> {
+    path.iter().try_fold(root, |value, key| value.get(format!("{prefix}{key}")))
+}

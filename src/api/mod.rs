@@ -1,0 +1,24 @@
+//! The `MachinePool` resource: its fields, its schema, and the annotations around it.
+//!
+//! Doc comments on fields are printed by `kubectl explain`, so they speak to users.
+
+pub mod annotations;
+mod authorship;
+pub mod block;
+mod crd;
+mod reason;
+mod spec;
+mod status;
+
+pub use authorship::Author;
+pub use block::Block;
+pub use crd::crd;
+pub use reason::{Outlook, Reason};
+pub use spec::*;
+pub use status::*;
+
+/// The field manager of everything that the operator writes.
+pub const MANAGER: &str = "machinepool";
+
+/// Holds a deleted pool until its Nodes are uncordoned, or its group is deleted.
+pub const FINALIZER: &str = "machinepool.dev/cleanup";

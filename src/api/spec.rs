@@ -1,0 +1,174 @@
+//! What a user asks for.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Block, Status};
+
+/// The group to manage, and how many machines it should have.
+#[derive(CustomResource, Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[kube(
+    group = "machinepool.dev",
+    version = "v1alpha1",
+    kind = "MachinePool",
+    namespaced,
+    shortname = "mpool",
+    status = "Status",
+    derive = "PartialEq",
+    doc = "A MachinePool keeps one group of machines in a cloud at the size you ask for, and drains Nodes before it removes them.",
+    scale(
+        spec_replicas_path = ".spec.replicas",
+        status_replicas_path = ".status.replicas",
+        label_selector_path = ".status.selector"
+    )
+)]
+#[serde(rename_all = "camelCase")]
+pub struct Spec {
+    #[serde(flatten)]
+    pub block: Block,
+
+    /// The total number of machines. Leave it out to follow the cloud: the operator then fills in the
+    /// cloud's count, and does not enforce it. It is not enforced either while an autoscaler owns the count.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(max = 10_000))]
+    pub replicas: Option<u32>,
+
+    /// The fewest machines, also under an autoscaler. Unset leaves the cloud's minimum alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(max = 10_000))]
+    pub min_replicas: Option<u32>,
+
+    /// The most machines, also under an autoscaler. Unset leaves the cloud's maximum alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(max = 10_000))]
+    pub max_replicas: Option<u32>,
+
+    /// Who owns the count. Detect looks for an autoscaler, and follows one if it is there. Enabled says
+    /// that an autoscaler owns it, and Disabled that none does. On AKS and GKE these two also switch the
+    /// managed autoscaler on and off.
+    #[serde(default)]
+    pub autoscaling: Autoscaling,
+
+    /// Observe reports on the group, and changes nothing in the cloud.
+    #[serde(default)]
+    pub management: Management,
+
+    /// What deleting this pool does. Retain leaves the group as it is. Delete drains every Node and
+    /// deletes the group.
+    #[serde(default)]
+    pub deletion_policy: DeletionPolicy,
+
+    /// A Secret in this namespace with credentials for the cloud. Unset uses the operator's own identity.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub credentials_ref: Option<SecretRef>,
+
+    /// How machines are removed when the pool shrinks.
+    #[serde(default)]
+    pub scale_in: ScaleIn,
+
+    /// Tags to keep on the group (labels, on Google). They reach new machines where the cloud can do that.
+    /// A tag dropped from here is removed; tags that others set are left alone.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(extend("maxProperties" = 64))]
+    pub tags: BTreeMap<String, String>,
+
+    /// The provider IDs of the group's machines, sorted. The operator writes this: keep it out of manifests.
+    #[serde(rename = "providerIDList", skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("x-kubernetes-list-type" = "atomic"))]
+    pub provider_id_list: Option<Vec<String>>,
+}
+
+impl Spec {
+    /// The nearest count that the spec's bounds allow.
+    pub fn clamp(&self, count: u32) -> u32 {
+        count.min(self.max_replicas.unwrap_or(u32::MAX)).max(self.min_replicas.unwrap_or(0))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub enum Autoscaling {
+    #[default]
+    Detect,
+    Enabled,
+    Disabled,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub enum Management {
+    #[default]
+    Manage,
+    Observe,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub enum DeletionPolicy {
+    #[default]
+    Retain,
+    Delete,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct SecretRef {
+    /// The Secret's name.
+    #[schemars(length(max = 253), pattern(r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$"))]
+    pub name: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ScaleIn {
+    /// Evict cordons each Node and evicts its pods, within their disruption budgets. Skip removes machines
+    /// with whatever runs on them: use it for a group that has no Nodes in this cluster.
+    pub drain: Drain,
+
+    /// How many Nodes are emptied at once: a number, or a share of the group such as "10%", rounded up.
+    #[schemars(extend("x-kubernetes-validations" = [{
+        "rule": "type(self) == int ? self >= 1 && self <= 10000 : self.matches('^([1-9][0-9]?|100)%$')",
+        "message": "use a number from 1 to 10000, without quotes, or a share from 1% to 100%",
+    }]))]
+    pub max_parallel: IntOrString,
+
+    /// How long a drain may take, such as 30m or 1h30m. After that the machine is removed with the pods
+    /// that are left on it. Unset waits for ever.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>", length(max = 32), extend("x-kubernetes-validations" = [{
+        "rule": "self.matches('^([0-9]{1,5}(h|m|s))+$') && duration(self) > duration('0s')",
+        "message": "use a time above zero in h, m and s, such as 30m or 1h30m, or leave it out to wait for ever",
+    }]))]
+    pub drain_timeout: Option<kube::core::Duration>,
+}
+
+impl Default for ScaleIn {
+    fn default() -> Self {
+        Self { drain: Drain::Evict, max_parallel: IntOrString::String("10%".into()), drain_timeout: None }
+    }
+}
+
+impl ScaleIn {
+    /// How many Nodes of a group of `size` may be emptied at once.
+    pub fn slots(&self, size: u32) -> usize {
+        let slots = match &self.max_parallel {
+            IntOrString::Int(count) => u32::try_from(*count).unwrap_or(1),
+            IntOrString::String(share) => share
+                .trim_end_matches('%')
+                .parse()
+                .map_or(1, |share| size.saturating_mul(share).div_ceil(100)),
+        };
+        slots.max(1) as usize
+    }
+
+    pub fn timeout(&self) -> Option<Duration> {
+        self.drain_timeout.map(Duration::from)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub enum Drain {
+    Evict,
+    Skip,
+}

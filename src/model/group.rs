@@ -1,0 +1,190 @@
+//! A group of machines, as one complete read of the cloud found it.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{Fault, Machine};
+use crate::api::Finding;
+
+/// The result of looking for one group.
+pub type Reading = Result<Lookup, Fault>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Lookup {
+    Found(Arc<Group>),
+    /// The cloud answered, and has no such group in `account`.
+    Missing {
+        account: String,
+        message: String,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Group {
+    /// The account, subscription or project that holds it.
+    pub account: String,
+    /// Its identity, the same however a spec spells it, and then that of each group behind it.
+    pub ids: Vec<String>,
+    /// The names under which cluster-autoscaler's status would list it.
+    pub autoscaler_aliases: Vec<String>,
+
+    /// The total number of machines that the cloud is aiming for.
+    pub target: u32,
+    /// Absent when the group has no bounds of its own. The spec's are then held by the operator alone.
+    pub bounds: Option<Bounds>,
+    pub machines: Vec<Machine>,
+    pub limits: Limits,
+
+    pub autoscaler: Evidence,
+    /// Whether the managed autoscaler is on, if it is one that the spec can switch.
+    pub autoscaler_switch: Option<bool>,
+
+    /// Why nothing can be written now. `CloudBusy` is the only one that lets drains go on.
+    pub obstacle: Option<Finding>,
+    /// Why machines are not coming, in the cloud's words. Set only while some are lacking.
+    pub launch_failure: Option<String>,
+    /// What else the cloud says is wrong with the group.
+    pub health_issue: Option<String>,
+    /// How the cloud may replace machines by itself to even out zones, if it may.
+    pub rebalancing: Option<String>,
+    /// What stops the group from being deleted.
+    pub deletion_protection: Option<String>,
+
+    pub tags: BTreeMap<String, String>,
+    /// Those among the spec's load balancers, and those that we attached, of which any part exists.
+    pub balancers: Vec<Balancer>,
+    /// How the group differs from the spec's definition.
+    pub definition: DefinitionDrift,
+    /// The adapter's key for looking up a machine's [`Shape`]. It changes when the shape may have.
+    pub machine_type: Option<String>,
+
+    pub native: Native,
+}
+
+impl Group {
+    /// How many places of the target are filled.
+    pub fn filled(&self) -> u32 {
+        self.count(Machine::counts)
+    }
+
+    pub fn count(&self, test: impl Fn(&Machine) -> bool) -> u32 {
+        self.machines.iter().map(|machine| u32::from(test(machine))).sum()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Bounds {
+    pub min: u32,
+    pub max: u32,
+}
+
+/// What this group's cloud can and cannot do.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Limits {
+    /// The lowest target that the cloud accepts, and what to say to someone who asks for less.
+    pub floor: Option<(u32, Finding)>,
+    /// The lowest maximum that the cloud accepts.
+    pub lowest_max: u32,
+    /// False while the cloud's own autoscaler refuses a target, and takes only bounds.
+    pub accepts_target: bool,
+    /// How many machines one removal may name.
+    pub removal_batch: usize,
+    /// A removal may leave the target where it was, to be lowered by a second write.
+    pub removal_may_keep_target: bool,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            floor: None,
+            lowest_max: 0,
+            accepts_target: true,
+            removal_batch: 1,
+            removal_may_keep_target: false,
+        }
+    }
+}
+
+impl Limits {
+    pub fn lowest_target(&self) -> u32 {
+        self.floor.as_ref().map_or(0, |(floor, _)| *floor)
+    }
+}
+
+/// Whether something shows that an autoscaler moves a group.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Evidence {
+    #[default]
+    None,
+    Found {
+        name: String,
+        detail: String,
+    },
+    /// The read failed, for this reason.
+    Unknown(String),
+}
+
+impl Evidence {
+    pub fn found(name: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self::Found { name: name.into(), detail: detail.into() }
+    }
+
+    /// One finding is enough, but "none" needs every source to have been read.
+    pub fn or(self, other: Self) -> Self {
+        match (&self, &other) {
+            (Self::Found { .. }, _) | (Self::Unknown(_), Self::None | Self::Unknown(_)) => self,
+            _ => other,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Balancer {
+    pub name: String,
+    /// The group is attached, and everything that the spec's entry asks for exists.
+    pub complete: bool,
+    pub address: Option<String>,
+}
+
+/// Each entry names a field, with its value in the cloud and in the spec.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct DefinitionDrift {
+    /// What the cloud can change without replacing machines.
+    pub mendable: Vec<String>,
+    /// What it cannot.
+    pub refused: Vec<String>,
+    /// The machines on an older template, where the cloud has templates.
+    pub outdated: Option<u32>,
+}
+
+/// One machine's size.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Shape {
+    pub cpus: u32,
+    pub memory_mib: u64,
+    /// The GPUs' resource name, such as `nvidia.com/gpu`, and their number.
+    pub gpus: Option<(&'static str, u32)>,
+    pub architecture: Option<&'static str>,
+}
+
+/// What an adapter keeps from a read for the write that rests on it. It is no part of a comparison.
+#[derive(Clone, Debug, Default)]
+pub struct Native(Option<Arc<dyn Any + Send + Sync>>);
+
+impl Native {
+    pub fn new(value: impl Any + Send + Sync) -> Self {
+        Self(Some(Arc::new(value)))
+    }
+
+    pub fn get<T: Any>(&self) -> Result<&T, Fault> {
+        let value = self.0.as_ref().and_then(|value| value.downcast_ref());
+        value.ok_or_else(|| Fault::refused("the group was read as another kind of pool"))
+    }
+}
+
+impl PartialEq for Native {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}

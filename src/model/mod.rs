@@ -1,0 +1,20 @@
+//! A view of clouds and of the cluster that is the same for every cloud.
+//!
+//! Adapters translate into it, and the planner reads nothing else. Where clouds differ, the difference is
+//! a field here.
+
+mod change;
+mod fault;
+mod group;
+mod machine;
+mod node;
+mod tags;
+mod workload;
+
+pub use change::*;
+pub use fault::*;
+pub use group::*;
+pub use machine::*;
+pub use node::*;
+pub use tags::*;
+pub use workload::*;

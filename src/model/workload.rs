@@ -1,0 +1,49 @@
+//! What runs on a Node, as far as a drain cares.
+
+use std::fmt;
+
+use jiff::Timestamp;
+
+/// The pods that a drain has to see off. DaemonSet, mirror and finished pods are not among them.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Workload {
+    pub pods: Vec<Pod>,
+    /// The volume claims of the pods that stay, as namespace and name. Their volumes never detach.
+    pub staying_claims: Vec<(String, String)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pod {
+    pub id: PodId,
+    pub created: Timestamp,
+    /// Other pods may depend on it while they stop, so it goes after them.
+    pub critical: bool,
+    /// The scheduler may put it on a cordoned Node.
+    pub tolerates_cordon: bool,
+    /// When its grace period ends, once it is stopping.
+    pub stops_by: Option<Timestamp>,
+    /// Why it may not be evicted now, in words that follow its name.
+    pub hold: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct PodId {
+    pub namespace: String,
+    pub name: String,
+    pub uid: String,
+}
+
+impl fmt::Display for PodId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}/{}", self.namespace, self.name)
+    }
+}
+
+/// What still ties empty Nodes to the outside.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Attachments {
+    /// Whether the cluster has a Service that a load balancer reaches through its Nodes.
+    pub node_ports: bool,
+    /// Node name and volume name of each attached volume that should detach.
+    pub volumes: Vec<(String, String)>,
+}
