@@ -1,0 +1,136 @@
+//! Tells a request from drift, and stops where acting would surprise someone.
+
+use std::time::Duration;
+
+use super::Notice;
+use super::draft::{Draft, machines};
+use super::owner::Owner;
+use super::size::Goal;
+use crate::api::annotations::{CONFIRM_REPLICAS, SPENT_CONFIRMATION};
+use crate::api::{Finding, HoldCause, Ledger, Reason};
+
+/// The most machines that go without someone having just asked for it.
+const UNASKED_SHRINK: u32 = 5;
+const CONTESTED_AFTER: usize = 3;
+const DAY: Duration = Duration::from_hours(24);
+
+/// Accounts for the cloud's `target`, and returns an objection to moving it to the goal, if there is one.
+pub(super) fn weigh(draft: &mut Draft, target: u32, goal: &Goal) -> Option<Finding> {
+    let asked = match goal.owner {
+        Owner::User(replicas) => Some(replicas),
+        Owner::Autoscaler | Owner::Nobody => None,
+    };
+    let autoscaled = goal.owner == Owner::Autoscaler;
+    let max = draft.spec.max_replicas;
+    let last = draft.plan.status.ledger.take();
+    let mut ledger = Ledger { target, asked, max, autoscaled, ..last.clone().unwrap_or_default() };
+
+    match last {
+        None => ledger.hold = Some(HoldCause::Adoption),
+        Some(last) if last.autoscaled && !autoscaled => ledger.hold = Some(HoldCause::HandBack),
+        Some(last) => {
+            let asked_anew = asked.is_some() && asked != last.asked;
+            if asked_anew {
+                ledger.hold = None;
+            }
+            if asked_anew || max != last.max {
+                // The user's word covers the machines that they could see, and not a surge since then.
+                if target > last.target.max(goal.count) + UNASKED_SHRINK {
+                    ledger.hold = Some(HoldCause::Drift);
+                }
+            } else if !is_between(target, last.target, goal.count) {
+                note_drift(draft, &mut ledger, goal.count);
+            }
+        }
+    }
+    ledger.restored |= target == goal.count;
+    let objection = contest(draft, &mut ledger, goal.count).or(hold(draft, &mut ledger, goal));
+    draft.plan.status.ledger = Some(ledger);
+    objection
+}
+
+fn is_between(value: u32, one: u32, other: u32) -> bool {
+    (one.min(other)..=one.max(other)).contains(&value)
+}
+
+fn note_drift(draft: &mut Draft, ledger: &mut Ledger, goal: u32) {
+    ledger.hold.get_or_insert(HoldCause::Drift);
+    if ledger.undone.len() >= CONTESTED_AFTER {
+        // The day of quiet starts again.
+        ledger.undone.pop();
+        ledger.undone.push(draft.stamp);
+    } else if ledger.restored {
+        ledger.undone.retain(|&at| !draft.has_lasted(at, DAY));
+        ledger.undone.push(draft.stamp);
+    }
+    ledger.restored = false;
+    let message =
+        format!("Someone else set the cloud's target to {}; the spec asks for {goal}.", ledger.target);
+    draft.announce(Notice::warning("Drifted", message));
+}
+
+fn contest(draft: &mut Draft, ledger: &mut Ledger, goal: u32) -> Option<Finding> {
+    let &latest = ledger.undone.get(CONTESTED_AFTER - 1)?;
+    if !draft.waits(latest, DAY) {
+        ledger.undone.clear();
+        return None;
+    }
+    (ledger.target != goal).then(|| {
+        let message = format!(
+            "Another writer undid the count of {goal} three times in a day, so the operator has stopped; the \
+             cloud's target is {}. If that is an autoscaler, set autoscaling: Enabled. Any edit to the spec, \
+             or a quiet day, starts the operator again.",
+            ledger.target
+        );
+        Finding::new(Reason::ContestedReplicas, message)
+    })
+}
+
+fn hold(draft: &mut Draft, ledger: &mut Ledger, goal: &Goal) -> Option<Finding> {
+    let (target, count) = (ledger.target, goal.count);
+    let surplus = target.saturating_sub(count);
+    if surplus <= UNASKED_SHRINK && (surplus == 0 || count > 0) {
+        ledger.hold = None;
+    }
+    let cause = ledger.hold?;
+
+    let confirmation = draft.pool.annotation(CONFIRM_REPLICAS);
+    let spent = confirmation.is_some() && draft.pool.annotation(SPENT_CONFIRMATION) == confirmation;
+    if !spent && confirmation.is_some_and(|number| number.trim().parse() == Ok(count)) {
+        ledger.hold = None;
+        draft.annotate(SPENT_CONFIRMATION, confirmation.map(str::to_owned));
+        draft.announce(Notice::normal(
+            "ShrinkConfirmed",
+            format!("Shrinking from {target} to {count}, as confirmed."),
+        ));
+        return None;
+    }
+
+    let cause = match cause {
+        HoldCause::Adoption => "This pool has just adopted the group",
+        HoldCause::HandBack => "An autoscaler has just handed the count back",
+        HoldCause::Drift => "Someone else raised the count in the cloud",
+    };
+    let field = if goal.owner == Owner::Autoscaler { "raise maxReplicas" } else { "change replicas" };
+    let name = draft.pool.metadata.name.as_deref().unwrap_or_default();
+    let namespace = draft.pool.metadata.namespace.as_deref().unwrap_or_default();
+    let first = if spent { "remove the annotation, which has been used, and then " } else { "" };
+    let message = format!(
+        "{cause}, and going from {target} to {count} would remove {}. Either {field}, or {first}run: \
+         kubectl -n {namespace} annotate --overwrite mpool {name} {CONFIRM_REPLICAS}={count}",
+        machines(surplus)
+    );
+    Some(Finding::new(Reason::ShrinkNeedsConfirmation, message))
+}
+
+/// Takes note of a user's edits. It runs in every pass, since each edit is seen only once.
+pub(super) fn note_edits(draft: &mut Draft) {
+    if draft.pool.was_edited()
+        && let Some(ledger) = &mut draft.plan.status.ledger
+    {
+        ledger.undone.clear();
+    }
+    if draft.pool.annotation(SPENT_CONFIRMATION) != draft.pool.annotation(CONFIRM_REPLICAS) {
+        draft.annotate(SPENT_CONFIRMATION, None);
+    }
+}

@@ -1,0 +1,210 @@
+//! Writes to the cloud: each is recorded, sent, and then waited for until its effect is seen.
+//!
+//! A cloud may go on showing the old state after it has accepted a write. Acting on that could remove a
+//! second machine, or lower a target by number. So while a write is in flight, its lane takes no other.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use super::draft::Draft;
+use super::{Need, Notice, Send};
+use crate::api::{Action, Finding, Reason, Stage, Status, Write};
+use crate::model::{Fault, Group, MachineKey, Operation, Progress, Request};
+
+/// How long a cloud's reads may lag behind a write.
+pub(super) const SETTLING: Duration = Duration::from_secs(30);
+pub(super) const POLL: Duration = Duration::from_secs(1);
+
+/// Writes that must not overlap. Trouble in one lane holds up no other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Lane {
+    Size,
+    Tags,
+    Definition,
+    LoadBalancers,
+}
+
+impl From<Action> for Lane {
+    fn from(action: Action) -> Self {
+        use Action::*;
+        match action {
+            Create | Delete | Resize | Remove | EnableAutoscaler | DisableAutoscaler => Self::Size,
+            Tag => Self::Tags,
+            Redefine => Self::Definition,
+            Attach | Detach => Self::LoadBalancers,
+        }
+    }
+}
+
+/// The write that is in flight in a lane, once [`review`] has run.
+pub(super) fn in_flight(status: &Status, lane: Lane) -> Option<&Write> {
+    status.writes.iter().find(|write| Lane::from(write.action) == lane)
+}
+
+/// Leaves in status only the writes that may still take effect.
+pub(super) fn review(draft: &mut Draft, group: Option<&Group>) -> Result<(), Need> {
+    for mut write in std::mem::take(&mut draft.plan.status.writes) {
+        if let Some(operation) = write.operation.clone().map(Operation) {
+            match draft.seen.asked.operations.get(&operation).ok_or(Need::Operation(operation))? {
+                Progress::Running { .. } => {
+                    draft.look_again(POLL);
+                    draft.plan.status.writes.push(write);
+                    continue;
+                }
+                // Upkeep is safe to repeat, and may have another step to take.
+                Progress::Done if Lane::from(write.action) != Lane::Size && !draft.seen.fresh => {
+                    return Err(Need::FreshRead);
+                }
+                Progress::Done if Lane::from(write.action) != Lane::Size => continue,
+                Progress::Done => {}
+                Progress::Failed(fault) => {
+                    draft.announce(Notice::warning(
+                        "OperationFailed",
+                        format!("Could not {}: {fault}", write.summary),
+                    ));
+                    write.error = Some(fault.finding());
+                }
+            }
+            (write.operation, write.since) = (None, draft.stamp);
+        }
+
+        let attempt = draft.memory.attempt_of(&write);
+        let sent = attempt.map_or(draft.memory.born, |attempt| attempt.at).max(write.since);
+        if has_landed(&write, group) {
+            account_for(draft, &write, group);
+        } else if !attempt.is_some_and(|attempt| attempt.refused) && draft.waits(sent, SETTLING) {
+            draft.plan.status.writes.push(write);
+        } else if write.error.is_some() {
+            draft.failed.push(write);
+        } else if attempt.is_some() {
+            // Accepted, and yet not there: someone undid it before we could see it.
+            account_for(draft, &write, group);
+        }
+    }
+    Ok(())
+}
+
+fn has_landed(write: &Write, group: Option<&Group>) -> bool {
+    let Some(group) = group else { return write.action == Action::Delete };
+    let moved = Some(group.target) != write.from;
+    match write.action {
+        Action::Create => true,
+        Action::Resize => {
+            let shows = |sent: Option<u32>, seen: Option<u32>| sent.is_none() || sent == seen;
+            let (min, max) = group.bounds.map(|bounds| (bounds.min, bounds.max)).unzip();
+            shows(write.target, Some(group.target)) && shows(write.min, min) && shows(write.max, max)
+        }
+        Action::Remove => {
+            let named: HashSet<_> = write.machines.iter().map(|id| MachineKey::of(id)).collect();
+            let stays =
+                group.machines.iter().any(|it| it.is_member() && named.contains(&it.provider_id.key()));
+            !stays && (moved || group.limits.removal_may_keep_target)
+        }
+        Action::EnableAutoscaler => group.autoscaler_switch == Some(true),
+        Action::DisableAutoscaler => group.autoscaler_switch == Some(false),
+        // Upkeep has landed when it is no longer called for, which `upkeep` finds out.
+        Action::Delete | Action::Tag | Action::Redefine | Action::Attach | Action::Detach => false,
+    }
+}
+
+/// Tells the ledger that this move of the target was ours.
+fn account_for(draft: &mut Draft, write: &Write, group: Option<&Group>) {
+    let (Some(ledger), Some(target), Some(group)) = (&mut draft.plan.status.ledger, write.target, group)
+    else {
+        return;
+    };
+    ledger.restored = true;
+    if write.action == Action::Remove
+        && group.limits.removal_may_keep_target
+        && Some(group.target) == write.from
+    {
+        // The places that the machines left will not be filled, so they can be cancelled at once.
+        ledger.short_since = Some(jiff::Timestamp::UNIX_EPOCH);
+    } else {
+        ledger.target = target;
+    }
+}
+
+pub(super) fn record(draft: &Draft, action: Action, summary: String) -> Write {
+    Write {
+        action,
+        summary,
+        since: draft.stamp,
+        from: None,
+        target: None,
+        min: None,
+        max: None,
+        machines: Vec::new(),
+        operation: None,
+        error: None,
+    }
+}
+
+/// Sends a write if its lane is free and its backoff is over. Returns what keeps it from going through.
+pub(super) fn send(draft: &mut Draft, mut send: Send) -> Option<Finding> {
+    let is_same = |write: &&Write| write.summary == send.write.summary;
+    let flying = in_flight(&draft.plan.status, send.write.action.into()).cloned();
+    let earlier = flying.iter().chain(&draft.failed).find(is_same).cloned();
+    if let Some(earlier) = &earlier {
+        // The entry stays as it is, so that a write which keeps failing changes nothing in status.
+        send.write = earlier.clone();
+        if flying.is_none() {
+            draft.plan.status.writes.push(earlier.clone());
+        }
+    }
+    if let Some(flying) = flying.filter(|flying| earlier.is_none() || !may_repeat(draft, flying)) {
+        return flying.error;
+    }
+
+    let error = send.write.error.clone();
+    if let Some(attempt) = draft.memory.attempt_of(&send.write).filter(|_| error.is_some())
+        && draft.waits(attempt.at.max(send.write.since), attempt.pause)
+    {
+        return error;
+    }
+    if let Request::Change(group, _) = &send.request
+        && let Some(obstacle) = &group.obstacle
+    {
+        draft.plan.moving = true;
+        return Some(obstacle.clone());
+    }
+    // A pass sends one write. The next pass sends the next, or learns that this one failed again.
+    draft.look_again(POLL);
+    if draft.plan.send.is_some() {
+        return error;
+    }
+    if earlier.is_none() {
+        draft.plan.status.writes.push(send.write.clone());
+    }
+    draft.plan.send = Some(send);
+    error
+}
+
+/// A write that was not acknowledged can go again at once, if doing it twice is the same as doing it once.
+fn may_repeat(draft: &Draft, write: &Write) -> bool {
+    let unacknowledged = write.error.is_some() || draft.memory.attempt_of(write).is_none();
+    unacknowledged && write.operation.is_none() && write.action != Action::Remove
+}
+
+/// What to report while a write is awaited.
+pub(super) fn awaited(write: &Write, reason: Reason) -> Finding {
+    let message = format!("Waiting since {} for the cloud to {}.", write.since, write.summary);
+    write.error.clone().unwrap_or_else(|| Finding::new(reason, message))
+}
+
+/// The machines that the cloud may be removing for us. Their departures cannot be called off.
+pub(super) fn is_committed(status: &Status, provider_id: &str, stage: Stage) -> bool {
+    stage == Stage::Terminating
+        || in_flight(status, Lane::Size)
+            .is_some_and(|write| write.machines.iter().any(|id| id == provider_id))
+}
+
+impl Send {
+    /// Notes the cloud's answer in the write's entry.
+    pub fn note_answer(&self, status: &mut Status, answer: &Result<Option<Operation>, Fault>) {
+        for write in status.writes.iter_mut().filter(|write| write.action == self.write.action) {
+            write.operation = answer.as_ref().ok().cloned().flatten().map(|operation| operation.0);
+            write.error = answer.as_ref().err().map(Fault::finding);
+        }
+    }
+}
