@@ -1,0 +1,91 @@
+//! Evidence that something scales an Auto Scaling group.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::client::Client;
+use super::fault::send;
+use crate::cloud::call::all_pages;
+use crate::model::{Evidence, Fault, FaultKind};
+
+const PAGE: i32 = 100;
+
+/// For each group that has one, the name of a policy or of an action.
+type Names = Result<HashMap<String, String>, Fault>;
+
+pub struct Autoscalers {
+    policies: Names,
+    schedules: Names,
+}
+
+impl Autoscalers {
+    /// The whole region costs no more calls than two groups would, so only a lone group is asked for by name.
+    pub async fn read(client: &Client, groups: &[&str]) -> Result<Self, Fault> {
+        let only = if let [only] = groups { Some((*only).to_owned()) } else { None };
+        let (policies, schedules) = tokio::join!(policies(client, &only), schedules(client, &only));
+        // Throttling has to reach the poller, which slows the account down.
+        for names in [&policies, &schedules] {
+            if let Err(throttled @ Fault { kind: FaultKind::Throttled { .. }, .. }) = names {
+                return Err(throttled.clone());
+            }
+        }
+        Ok(Self { policies, schedules })
+    }
+
+    pub fn of(&self, group: &str) -> Evidence {
+        let evidence =
+            |names: &Names, kind: &str, what: &str| match names.as_ref().map(|names| names.get(group)) {
+                Ok(Some(name)) => Evidence::found(kind, format!("the group has the {what} {name}")),
+                Ok(None) => Evidence::None,
+                Err(fault) => Evidence::Unknown(fault.to_string()),
+            };
+        evidence(&self.policies, "policy", "scaling policy").or(evidence(
+            &self.schedules,
+            "schedule",
+            "scheduled action",
+        ))
+    }
+}
+
+pub fn discovery_tag(tags: &BTreeMap<String, String>) -> Evidence {
+    const TAG: &str = "k8s.io/cluster-autoscaler/enabled";
+    match tags.contains_key(TAG) {
+        true => Evidence::found("cluster-autoscaler", format!("the group has the tag {TAG}")),
+        false => Evidence::None,
+    }
+}
+
+async fn policies(client: &Client, group: &Option<String>) -> Names {
+    let sdk = &client.services().await.autoscaling;
+    let policies = all_pages(|token| async {
+        let request = sdk.describe_policies().set_auto_scaling_group_name(group.clone()).max_records(PAGE);
+        let page = send("DescribePolicies", request.set_next_token(token).send()).await?;
+        let enabled =
+            page.scaling_policies.into_iter().flatten().filter(|policy| policy.enabled != Some(false));
+        Ok((
+            enabled.filter_map(|it| it.auto_scaling_group_name.zip(it.policy_name)).collect(),
+            page.next_token,
+        ))
+    });
+    policies.await.map(first_of_each)
+}
+
+async fn schedules(client: &Client, group: &Option<String>) -> Names {
+    let sdk = &client.services().await.autoscaling;
+    let actions = all_pages(|token| async {
+        let request =
+            sdk.describe_scheduled_actions().set_auto_scaling_group_name(group.clone()).max_records(PAGE);
+        let page = send("DescribeScheduledActions", request.set_next_token(token).send()).await?;
+        let actions = page.scheduled_update_group_actions.into_iter().flatten();
+        Ok((
+            actions.filter_map(|it| it.auto_scaling_group_name.zip(it.scheduled_action_name)).collect(),
+            page.next_token,
+        ))
+    });
+    actions.await.map(first_of_each)
+}
+
+/// The same name whatever order AWS lists them in, so that status stays still.
+fn first_of_each(mut names: Vec<(String, String)>) -> HashMap<String, String> {
+    names.sort();
+    names.into_iter().rev().collect()
+}

@@ -1,0 +1,43 @@
+//! What every call to a cloud has in common.
+
+use std::time::Duration;
+
+use crate::model::Fault;
+
+pub const TIMEOUT: Duration = Duration::from_secs(15);
+/// Far above the largest page that any cloud sends.
+pub const LARGEST_REPLY: usize = 32 << 20;
+const MOST_PAGES: usize = 250;
+
+/// Bounds a call in time, and names it in its fault.
+pub async fn call<T>(
+    operation: &'static str,
+    call: impl Future<Output = Result<T, Fault>>,
+) -> Result<T, Fault> {
+    let silence = || Fault::unreachable(format!("no answer in {} seconds", TIMEOUT.as_secs()));
+    let result = tokio::time::timeout(TIMEOUT, call).await.unwrap_or_else(|_| Err(silence()));
+    tracing::debug!(operation, fault = result.as_ref().err().map(|fault| &fault.message), "called the cloud");
+    result.map_err(|fault| Fault::new(fault.kind, format!("{operation}: {}", fault.message)))
+}
+
+/// Every item of a paged listing, or a fault: never a part of it.
+pub async fn all_pages<T, Token, Page>(mut page: impl FnMut(Option<Token>) -> Page) -> Result<Vec<T>, Fault>
+where
+    Page: Future<Output = Result<(Vec<T>, Option<Token>), Fault>>,
+{
+    let (mut all, mut token) = (Vec::new(), None);
+    for _ in 0..MOST_PAGES {
+        let (items, next) = page(token).await?;
+        all.extend(items);
+        if next.is_none() {
+            return Ok(all);
+        }
+        token = next;
+    }
+    Err(Fault::unreachable(format!("the cloud's listing had not ended after {MOST_PAGES} pages")))
+}
+
+/// The innermost cause, which is the one that says what happened.
+pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+}

@@ -1,0 +1,108 @@
+//! The clouds, behind one trait, and the shared poller that reads them.
+
+mod accounts;
+mod aws;
+mod call;
+mod poller;
+mod secret;
+mod shapes;
+#[cfg(test)]
+mod tests;
+mod watch;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+
+pub use accounts::Accounts;
+pub use secret::Secret;
+pub use watch::Watch;
+
+use crate::api::Block;
+use crate::model::{
+    Change, Creation, Fault, Group, Operation, Progress, ProviderId, Reading, Shape, TagRules,
+};
+
+fn provider(block: &Block) -> &'static dyn Provider {
+    match block {
+        Block::Aws(_) => &aws::Aws,
+    }
+}
+
+pub fn tag_rules(block: &Block) -> &'static TagRules {
+    provider(block).tag_rules()
+}
+
+/// A company's cloud, which may have several kinds of group.
+trait Provider: Sync {
+    fn name(&self) -> &'static str;
+
+    fn tag_rules(&self) -> &'static TagRules;
+
+    /// Makes a client, with no I/O. `scope` is the first name in a block: a region, a subscription or a
+    /// project. Without a Secret, the client uses the operator's own identity.
+    fn connect(&self, scope: &str, secret: Option<&Secret>) -> Result<Box<dyn Cloud>, Fault>;
+}
+
+/// One scope of one cloud, reached with one set of credentials.
+///
+/// Calls do not retry, and do not wait for an operation: the poller and the planner see to both.
+#[async_trait]
+trait Cloud: Send + Sync {
+    /// Answers every query, in as few calls as the cloud allows. Two queries may name one group.
+    /// A group is reported only from a complete listing of its machines.
+    async fn describe(&self, queries: Vec<Query>);
+
+    async fn create(&self, block: &Block, creation: &Creation) -> Result<Option<Operation>, Fault>;
+
+    /// A fault other than `Unreachable` promises that the group's size was left as it was.
+    async fn change(&self, block: &Block, group: &Group, change: &Change)
+    -> Result<Option<Operation>, Fault>;
+
+    /// The handle comes back from status, which others can write, so it is checked like any other input.
+    async fn progress(&self, block: &Block, operation: &Operation) -> Result<Progress, Fault>;
+
+    /// Looks up a [`Group::machine_type`] in the cloud's catalogue. The caller caches the answer.
+    async fn shape(&self, machine_type: &str) -> Result<Shape, Fault>;
+
+    /// Whether a machine could belong to that group, going by its ID alone.
+    fn may_hold(&self, block: &Block, machine: &ProviderId) -> bool;
+
+    /// How often a group that is changing is read.
+    fn moving_pace(&self) -> Duration {
+        Duration::from_secs(2)
+    }
+}
+
+/// What a pool wants to know.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Subject {
+    pub block: Block,
+    /// Load balancers to report on besides the block's: those that we attached earlier.
+    pub owned_balancers: BTreeSet<String>,
+}
+
+struct Query {
+    subject: Arc<Subject>,
+    depth: Depth,
+    reply: Box<dyn FnOnce(Reading) + Send + Sync>,
+}
+
+impl Query {
+    fn answer(self, reading: Reading) {
+        (self.reply)(reading);
+    }
+}
+
+/// How much an adapter may take from what it read earlier, where calls are scarce.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Depth {
+    /// Nothing suggests a change. A list of machines may be reused while the group itself looks the same.
+    Routine,
+    /// The group is new to us, is changing, or had a Node come or go. Its machines are listed anew.
+    Thorough,
+    /// A write will rest on it. Nothing that bears on the size is reused.
+    BeforeWrite,
+}

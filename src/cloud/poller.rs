@@ -1,0 +1,258 @@
+//! Reads all the watched groups of one account together, and wakes the pools whose group changed.
+//!
+//! Each group has a time at which it is next due. Those times fall on a grid, so groups that are read at
+//! the same pace are due together and share their calls. Rounds overlap: one that hangs delays no other.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use tokio::time::Instant;
+
+use super::{Cloud, Depth, Query, Subject};
+use crate::backoff;
+use crate::model::{Fault, FaultKind, ProviderId, Reading};
+
+/// Requests for a look that come within this time share one round.
+const PROMPT_PACE: Duration = Duration::from_millis(100);
+const SEARCH_PACE: Duration = Duration::from_secs(1);
+/// A passing fault is reported only when it repeats, so that one lost call does not unsettle every pool.
+const TOLERATED_FAILURES: u32 = 2;
+const LONGEST_PAUSE: Duration = Duration::from_mins(10);
+
+pub type Wake = Arc<dyn Fn() + Send + Sync>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct SlotId(u64);
+
+pub(super) struct Poller {
+    pub cloud: Box<dyn Cloud>,
+    interval: Duration,
+    /// Where the grid starts.
+    epoch: Instant,
+    state: Mutex<State>,
+    rescheduled: Notify,
+}
+
+#[derive(Default)]
+struct State {
+    slots: HashMap<SlotId, Slot>,
+    slots_ever: u64,
+    throttle: Option<Throttle>,
+    /// Searches for an unlisted machine since a group last changed. Nodes that are not ours cause them.
+    fruitless_searches: u32,
+}
+
+struct Throttle {
+    until: Instant,
+    times: u32,
+    fault: Fault,
+}
+
+struct Slot {
+    subject: Arc<Subject>,
+    wake: Wake,
+    reading: Option<Reading>,
+    /// A read that began before this is out of date: there has been a later read, or a write.
+    cutoff: Instant,
+    /// Absent while it is being read.
+    due: Option<Instant>,
+    depth: Depth,
+    moving: bool,
+    failures: u32,
+}
+
+impl Slot {
+    fn due_by(&mut self, time: Instant) {
+        self.due = Some(self.due.map_or(time, |due| due.min(time)));
+    }
+}
+
+impl Poller {
+    pub fn new(cloud: Box<dyn Cloud>, interval: Duration) -> Self {
+        Self { cloud, interval, epoch: Instant::now(), state: Mutex::default(), rescheduled: Notify::new() }
+    }
+
+    pub async fn run(self: Arc<Self>) {
+        let mut rounds = FuturesUnordered::new();
+        loop {
+            let (queries, next) = self.take_due();
+            if !queries.is_empty() {
+                rounds.push(self.cloud.describe(queries));
+            }
+            tokio::select! {
+                () = tokio::time::sleep_until(next) => {}
+                () = self.rescheduled.notified() => {}
+                Some(()) = rounds.next() => {}
+            }
+        }
+    }
+
+    fn take_due(self: &Arc<Self>) -> (Vec<Query>, Instant) {
+        let now = Instant::now();
+        let mut state = self.state.lock();
+        if let Some(throttle) = state.throttle.as_ref().filter(|throttle| throttle.until > now) {
+            return (Vec::new(), throttle.until);
+        }
+        let mut queries = Vec::new();
+        for (&id, slot) in state.slots.iter_mut().filter(|(_, slot)| slot.due.is_some_and(|due| due <= now)) {
+            let depth = if slot.moving { Depth::Thorough } else { slot.depth };
+            (slot.due, slot.depth) = (None, Depth::Routine);
+            let poller = self.clone();
+            let reply = Box::new(move |reading| poller.store(id, now, depth, reading));
+            queries.push(Query { subject: slot.subject.clone(), depth, reply });
+        }
+        let next = state.slots.values().filter_map(|slot| slot.due).min();
+        (queries, next.unwrap_or(now + self.interval))
+    }
+
+    fn store(&self, id: SlotId, begun: Instant, depth: Depth, reading: Reading) {
+        self.note_answer(begun, reading.as_ref().err());
+        let mut state = self.state.lock();
+        let Some(slot) = state.slots.get_mut(&id).filter(|slot| begun >= slot.cutoff) else { return };
+        slot.failures = if reading.is_ok() { 0 } else { slot.failures + 1 };
+        let pace = match slot.failures {
+            0 if slot.moving => self.cloud.moving_pace(),
+            0 => self.interval,
+            failures => Duration::from_secs(1 << failures.min(20)) / 2,
+        };
+        slot.due_by(self.next_on_grid(pace));
+        self.rescheduled.notify_one();
+
+        if let Err(fault) = &reading {
+            slot.depth = Depth::Thorough;
+            if fault.is_transient() && slot.failures <= TOLERATED_FAILURES && depth != Depth::BeforeWrite {
+                return;
+            }
+        }
+        slot.cutoff = begun;
+        if slot.reading.replace(reading) != slot.reading {
+            (slot.wake)();
+            state.fruitless_searches = 0;
+        }
+    }
+
+    /// Throttling pauses the whole account, for as long as the cloud says or else ever longer.
+    pub fn note_answer(&self, begun: Instant, fault: Option<&Fault>) {
+        let throttle = &mut self.state.lock().throttle;
+        // Calls that began before the last pause ended belong to the burst that caused it.
+        if throttle.as_ref().is_some_and(|throttle| begun < throttle.until) {
+            return;
+        }
+        let times = throttle.take().map_or(1, |throttle| throttle.times + 1);
+        if let Some(fault @ Fault { kind: FaultKind::Throttled { retry_after }, .. }) = fault {
+            let pause =
+                retry_after.unwrap_or_else(|| backoff::delay(times, self.interval.max(SEARCH_PACE * 8)));
+            *throttle = Some(Throttle {
+                until: Instant::now() + pause.min(LONGEST_PAUSE),
+                times,
+                fault: fault.clone(),
+            });
+        }
+    }
+
+    /// Fails at once while the account is throttled.
+    pub fn admit(&self) -> Result<Instant, Fault> {
+        let now = Instant::now();
+        match &self.state.lock().throttle {
+            Some(throttle) if throttle.until > now => Err(throttle.fault.clone()),
+            _ => Ok(now),
+        }
+    }
+
+    fn next_on_grid(&self, pace: Duration) -> Instant {
+        let pace = pace.min(self.interval);
+        let steps = self.epoch.elapsed().as_millis() / pace.as_millis().max(1) + 1;
+        self.epoch + Duration::from_millis((steps * pace.as_millis()).try_into().unwrap_or(u64::MAX))
+    }
+
+    pub fn add(&self, subject: Arc<Subject>, wake: Wake) -> SlotId {
+        let mut state = self.state.lock();
+        state.slots_ever += 1;
+        let id = SlotId(state.slots_ever);
+        let (cutoff, due) = (Instant::now(), Some(self.next_on_grid(PROMPT_PACE)));
+        let slot = Slot {
+            subject,
+            wake,
+            reading: None,
+            cutoff,
+            due,
+            depth: Depth::Thorough,
+            moving: false,
+            failures: 0,
+        };
+        state.slots.insert(id, slot);
+        self.rescheduled.notify_one();
+        id
+    }
+
+    pub fn remove(&self, id: SlotId) {
+        self.state.lock().slots.remove(&id);
+    }
+
+    fn reschedule(&self, id: SlotId, change: impl FnOnce(&mut Slot)) {
+        if let Some(slot) = self.state.lock().slots.get_mut(&id) {
+            change(slot);
+            self.rescheduled.notify_one();
+        }
+    }
+
+    pub fn latest(&self, id: SlotId) -> Option<Reading> {
+        self.state.lock().slots.get(&id)?.reading.clone()
+    }
+
+    /// Reads one group now, apart from the rounds.
+    pub async fn read_now(&self, id: SlotId, subject: Arc<Subject>) -> Reading {
+        let begun = Instant::now();
+        let (sender, receiver) = tokio::sync::oneshot::channel();
+        let query = Query { subject, depth: Depth::BeforeWrite, reply: Box::new(|it| drop(sender.send(it))) };
+        match self.admit() {
+            Ok(_) => self.cloud.describe(vec![query]).await,
+            Err(throttled) => query.answer(Err(throttled)),
+        }
+        let reading = receiver.await.unwrap_or_else(|_| Err(Fault::unreachable("the group was not read")));
+        self.store(id, begun, Depth::BeforeWrite, reading.clone());
+        reading
+    }
+
+    pub fn look_soon(&self, id: SlotId) {
+        self.reschedule(id, |slot| {
+            slot.depth = Depth::Thorough;
+            slot.due_by(self.next_on_grid(PROMPT_PACE));
+        });
+    }
+
+    /// Drops what was read before a write, and any read that is still under way.
+    pub fn forget(&self, id: SlotId) {
+        self.reschedule(id, |slot| (slot.reading, slot.cutoff) = (None, Instant::now()));
+        self.look_soon(id);
+    }
+
+    pub fn set_moving(&self, id: SlotId, moving: bool) {
+        let mut state = self.state.lock();
+        let Some(slot) = state.slots.get_mut(&id).filter(|slot| slot.moving != moving) else { return };
+        slot.moving = moving;
+        if moving && slot.due.is_some() && slot.failures == 0 {
+            slot.due_by(self.next_on_grid(self.cloud.moving_pace()));
+            self.rescheduled.notify_one();
+        }
+    }
+
+    pub fn look_for(&self, machine: &ProviderId) {
+        let mut state = self.state.lock();
+        let due = self.next_on_grid(SEARCH_PACE * (1 << (state.fruitless_searches / 2).min(10)));
+        let mut searches = false;
+        for slot in state.slots.values_mut().filter(|slot| self.cloud.may_hold(&slot.subject.block, machine))
+        {
+            searches |= slot.depth == Depth::Routine;
+            slot.depth = Depth::Thorough;
+            slot.due_by(due);
+        }
+        state.fruitless_searches += u32::from(searches);
+        self.rescheduled.notify_one();
+    }
+}

@@ -1,0 +1,139 @@
+//! Which groups cluster-autoscaler moves, from its status ConfigMap.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::Api;
+use parking_lot::Mutex;
+use serde::Deserialize;
+use tokio::time::Instant;
+
+use super::Cluster;
+use super::error::request;
+use crate::model::Evidence;
+
+#[derive(Clone, Debug)]
+pub struct ConfigMapName {
+    namespace: String,
+    name: String,
+}
+
+impl FromStr for ConfigMapName {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (namespace, name) = text.split_once('/').ok_or("expected NAMESPACE/NAME")?;
+        Ok(Self { namespace: namespace.to_owned(), name: name.to_owned() })
+    }
+}
+
+impl fmt::Display for ConfigMapName {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}/{}", self.namespace, self.name)
+    }
+}
+
+pub struct AutoscalerStatus {
+    api: Api<ConfigMap>,
+    name: ConfigMapName,
+    /// cluster-autoscaler deletes the ConfigMap when it stops. For this long, that is taken for a restart.
+    grace: Duration,
+    state: Mutex<State>,
+}
+
+struct State {
+    /// The groups with room to move, or why they are unknown.
+    groups: Result<HashSet<String>, String>,
+    version: Option<String>,
+    last_seen: Option<Instant>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Report {
+    /// Required, so that other text which happens to be YAML does not pass for an empty report.
+    #[serde(rename = "time")]
+    _time: String,
+    autoscaler_status: Option<String>,
+    #[serde(default)]
+    node_groups: Vec<NodeGroup>,
+}
+
+#[derive(Deserialize)]
+struct NodeGroup {
+    name: String,
+    health: Health,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Health {
+    min_size: u32,
+    max_size: u32,
+}
+
+impl AutoscalerStatus {
+    pub fn new(cluster: &Cluster, name: ConfigMapName, grace: Duration) -> Self {
+        let state = State {
+            groups: Err(format!("ConfigMap {name} was not read yet")),
+            version: None,
+            last_seen: None,
+        };
+        Self {
+            api: Api::namespaced(cluster.client.clone(), &name.namespace),
+            name,
+            grace,
+            state: Mutex::new(state),
+        }
+    }
+
+    /// Reads the ConfigMap, and returns whether that changed anything.
+    pub async fn refresh(&self) -> bool {
+        let name = &self.name;
+        let found = request(format!("read ConfigMap {name}"), self.api.get_opt(&name.name)).await;
+        let mut state = self.state.lock();
+        let known_version = state.version.take();
+        let groups = match found {
+            Err(error) => Err(error.to_string()),
+            Ok(None) if state.last_seen.is_some_and(|seen| seen.elapsed() < self.grace) => return false,
+            Ok(None) => Ok(HashSet::new()),
+            Ok(Some(map)) => {
+                (state.last_seen, state.version) = (Some(Instant::now()), map.metadata.resource_version);
+                if state.version == known_version {
+                    return false;
+                }
+                let text = map.data.and_then(|mut data| data.remove("status")).unwrap_or_default();
+                movable_groups(&text).map_err(|why| format!("ConfigMap {name} {why}"))
+            }
+        };
+        std::mem::replace(&mut state.groups, groups) != state.groups
+    }
+
+    pub fn evidence(&self, aliases: &[String]) -> Evidence {
+        match &self.state.lock().groups {
+            Ok(groups) if aliases.iter().any(|alias| groups.contains(&plain(alias))) => {
+                Evidence::found("cluster-autoscaler", format!("ConfigMap {} lists the group", self.name))
+            }
+            Ok(_) => Evidence::None,
+            Err(why) => Evidence::Unknown(why.clone()),
+        }
+    }
+}
+
+fn movable_groups(text: &str) -> Result<HashSet<String>, &'static str> {
+    let report: Report = serde_saphyr::from_str(text)
+        .map_err(|_| "is not in the format of cluster-autoscaler 1.30 or later")?;
+    if report.autoscaler_status.as_deref() == Some("Initializing") {
+        return Err("says that cluster-autoscaler is starting");
+    }
+    let movable = report.node_groups.iter().filter(|group| group.health.min_size < group.health.max_size);
+    Ok(movable.map(|group| plain(&group.name)).collect())
+}
+
+/// A name without its letter case, and a URL without the host and API version that lead to its project.
+fn plain(name: &str) -> String {
+    name.find("/projects/").map_or(name, |start| &name[start..]).to_ascii_lowercase()
+}

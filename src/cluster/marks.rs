@@ -1,0 +1,74 @@
+//! Our marks on a Node.
+//!
+//! The Node itself says which cordon and which label are ours, so that taking the marks off undoes exactly
+//! what we did, after any crash and without the pool.
+
+use k8s_openapi::api::core::v1::Taint;
+use serde_json::{Value, json};
+
+use super::slim::SlimNode;
+use crate::model::Mark;
+
+/// An annotation that holds the mark, and the key of a taint that goes with every mark.
+const DEPARTING: &str = "machinepool.dev/departing";
+const OWNS_CORDON: &str = "machinepool.dev/owns-cordon";
+const OWNS_EXCLUSION: &str = "machinepool.dev/owns-exclusion";
+const EXCLUSION_LABEL: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
+
+fn word(mark: Mark) -> &'static str {
+    match mark {
+        Mark::Avoided => "chosen",
+        Mark::Cordoned => "draining",
+        Mark::OutOfLoadBalancers => "drained",
+    }
+}
+
+fn is_excluded(node: &SlimNode) -> bool {
+    node.metadata.labels.as_ref().is_some_and(|labels| labels.contains_key(EXCLUSION_LABEL))
+}
+
+/// The mark that we set, less whatever someone has undone since.
+pub fn in_force(node: &SlimNode) -> Option<Mark> {
+    let stated = node.annotation(DEPARTING)?;
+    let stated = [Mark::Cordoned, Mark::OutOfLoadBalancers].into_iter().find(|&mark| word(mark) == stated);
+    let actual = match (node.spec.unschedulable, is_excluded(node)) {
+        (false, _) => Mark::Avoided,
+        (true, false) => Mark::Cordoned,
+        (true, true) => Mark::OutOfLoadBalancers,
+    };
+    Some(stated.unwrap_or(Mark::Avoided).min(actual))
+}
+
+/// The merge patch that leaves exactly `mark` on the Node, as long as the Node has not changed meanwhile.
+pub fn patch(node: &SlimNode, mark: Option<Mark>) -> Value {
+    let mut taints: Vec<_> =
+        node.spec.taints.iter().filter(|taint| taint.key != DEPARTING).cloned().collect();
+    taints.extend(mark.map(|_| Taint {
+        key: DEPARTING.into(),
+        effect: "PreferNoSchedule".into(),
+        ..Taint::default()
+    }));
+    let mut patch = json!({
+        "metadata": {"resourceVersion": node.metadata.resource_version, "annotations": {DEPARTING: mark.map(word)}},
+        "spec": {"taints": taints},
+    });
+
+    if let Some(on) =
+        flip(mark >= Some(Mark::Cordoned), node.spec.unschedulable, node.annotation(OWNS_CORDON))
+    {
+        patch["spec"]["unschedulable"] = json!(on.then_some(true));
+        patch["metadata"]["annotations"][OWNS_CORDON] = json!(on.then_some("true"));
+    }
+    if let Some(on) =
+        flip(mark == Some(Mark::OutOfLoadBalancers), is_excluded(node), node.annotation(OWNS_EXCLUSION))
+    {
+        patch["metadata"]["labels"] = json!({EXCLUSION_LABEL: on.then_some("true")});
+        patch["metadata"]["annotations"][OWNS_EXCLUSION] = json!(on.then_some("true"));
+    }
+    patch
+}
+
+/// Which way to flip a setting: on if it is wanted and off, and off only if it is ours.
+fn flip(wanted: bool, is_on: bool, ownership: Option<&str>) -> Option<bool> {
+    (if wanted { !is_on } else { ownership.is_some() }).then_some(wanted)
+}

@@ -1,0 +1,238 @@
+//! What pools need to know of each other: who names which group, and who is draining how many Nodes.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::hash::Hash;
+use std::sync::Arc;
+
+use futures::channel::mpsc;
+use kube::ResourceExt;
+use kube::core::DeserializeGuard;
+use kube::runtime::reflector::ObjectRef;
+use parking_lot::Mutex;
+
+use super::PoolSelector;
+use crate::api::{MachinePool, Management};
+use crate::model::MachineKey;
+use crate::plan::Rival;
+
+pub type Stored = DeserializeGuard<MachinePool>;
+
+/// A pool's namespace and name.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct PoolKey(Arc<(String, String)>);
+
+impl PoolKey {
+    pub fn of(pool: &impl ResourceExt) -> Self {
+        Self(Arc::new((pool.namespace().unwrap_or_default(), pool.name_any())))
+    }
+}
+
+impl std::fmt::Display for PoolKey {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{}/{}", self.0.0, self.0.1)
+    }
+}
+
+/// Asks for a pass.
+#[derive(Clone)]
+pub struct Waker(mpsc::UnboundedSender<ObjectRef<Stored>>);
+
+impl Waker {
+    pub fn new() -> (Self, mpsc::UnboundedReceiver<ObjectRef<Stored>>) {
+        let (sender, receiver) = mpsc::unbounded();
+        (Self(sender), receiver)
+    }
+
+    pub fn wake(&self, pool: &PoolKey) {
+        let (namespace, name) = &*pool.0;
+        let _stopping = self.0.unbounded_send(ObjectRef::new(name).within(namespace));
+    }
+}
+
+pub struct Fleet {
+    selector: PoolSelector,
+    pub waker: Waker,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    pools: HashMap<PoolKey, Entry>,
+    by_claim: Index<String>,
+    by_machine: Index<MachineKey>,
+    /// The Nodes that each pool is emptying, for those that are emptying any.
+    drains: HashMap<PoolKey, usize>,
+    /// Pools one of whose Nodes has come or gone since their last pass.
+    stirred: HashSet<PoolKey>,
+    synced: bool,
+}
+
+struct Entry {
+    rival: Rival,
+    served: bool,
+    claims: Vec<String>,
+    machines: Vec<MachineKey>,
+}
+
+struct Index<K>(HashMap<K, Vec<PoolKey>>);
+
+impl<K> Default for Index<K> {
+    fn default() -> Self {
+        Self(HashMap::new())
+    }
+}
+
+impl<K: Clone + Eq + Hash> Index<K> {
+    fn add(&mut self, keys: &[K], pool: &PoolKey) {
+        for key in keys {
+            self.0.entry(key.clone()).or_insert_with(|| Vec::with_capacity(1)).push(pool.clone());
+        }
+    }
+
+    fn remove(&mut self, keys: &[K], pool: &PoolKey) {
+        for key in keys {
+            self.0.entry(key.clone()).and_modify(|pools| pools.retain(|other| other != pool));
+            if self.0.get(key).is_some_and(Vec::is_empty) {
+                self.0.remove(key);
+            }
+        }
+    }
+
+    fn pools<'k>(&self, keys: impl IntoIterator<Item = &'k K>) -> BTreeSet<PoolKey>
+    where
+        K: 'k,
+    {
+        keys.into_iter().filter_map(|key| self.0.get(key)).flatten().cloned().collect()
+    }
+}
+
+/// The ways in which a pool is known to name its group. The same words under the same credentials are the
+/// same group, even before anyone has looked it up.
+fn claims(pool: &MachinePool) -> Vec<String> {
+    let names = pool.spec.block.names();
+    let secret = pool.spec.credentials_ref.as_ref().map(|secret| (&pool.metadata.namespace, &secret.name));
+    let spelled = format!("{} {:?} {secret:?}", names.kind(), names.path());
+    let resolved = pool.status.iter().flat_map(|status| &status.group);
+    let in_account =
+        resolved.clone().map(|group| format!("{} {:?} {}", names.kind(), names.path(), group.account));
+    resolved.flat_map(|group| group.ids.clone()).chain(in_account).chain([spelled]).collect()
+}
+
+impl Fleet {
+    pub fn new(selector: PoolSelector, waker: Waker) -> Self {
+        Self { selector, waker, state: Mutex::default() }
+    }
+
+    pub fn serves(&self, pool: &impl ResourceExt) -> bool {
+        self.selector.matches(pool.labels())
+    }
+
+    /// Notes a pool as it is now, and wakes the others that name its group if that matters to them.
+    pub fn update(&self, key: &PoolKey, pool: &MachinePool) {
+        let status = pool.status.as_ref();
+        let held_by = status.and_then(|status| status.group.as_ref()?.held_by.as_ref());
+        let entry = Entry {
+            rival: Rival {
+                name: key.to_string(),
+                uid: pool.uid().unwrap_or_default(),
+                created: pool.creation_timestamp().map(|time| time.0),
+                holds: held_by.is_some() && held_by == pool.metadata.uid.as_ref(),
+                observes: pool.spec.management == Management::Observe,
+                deleted: pool.metadata.deletion_timestamp.is_some(),
+            },
+            served: self.serves(pool),
+            claims: claims(pool),
+            machines: pool.spec.provider_id_list.iter().flatten().map(|id| MachineKey::of(id)).collect(),
+        };
+        let mut state = self.state.lock();
+        let old = state.take(key);
+        if old.as_ref().is_none_or(|old| old.served != entry.served) {
+            // Drains that a pool brings along count before its first pass.
+            state.set_drains(key, status.filter(|_| entry.served).map_or(0, |status| status.drains()));
+        }
+        if old.as_ref().is_none_or(|old| (&old.rival, &old.claims) != (&entry.rival, &entry.claims)) {
+            self.wake_rivals(&state, entry.claims.iter().chain(old.iter().flat_map(|old| &old.claims)));
+        }
+        state.by_claim.add(&entry.claims, key);
+        state.by_machine.add(&entry.machines, key);
+        state.pools.insert(key.clone(), entry);
+    }
+
+    pub fn remove(&self, key: &PoolKey) {
+        let mut state = self.state.lock();
+        state.drains.remove(key);
+        state.stirred.remove(key);
+        if let Some(old) = state.take(key) {
+            self.wake_rivals(&state, &old.claims);
+        }
+    }
+
+    fn wake_rivals<'c>(&self, state: &State, claims: impl IntoIterator<Item = &'c String>) {
+        state.by_claim.pools(claims).iter().for_each(|pool| self.waker.wake(pool));
+    }
+
+    /// Ends a full listing, and returns the pools that were not in it.
+    pub fn finish_listing(&self, listed: &HashSet<PoolKey>) -> Vec<PoolKey> {
+        let mut state = self.state.lock();
+        state.synced = true;
+        state.pools.keys().filter(|pool| !listed.contains(pool)).cloned().collect()
+    }
+
+    pub fn is_synced(&self) -> bool {
+        self.state.lock().synced
+    }
+
+    pub fn wake_all(&self) {
+        let state = self.state.lock();
+        state.pools.iter().filter(|(_, entry)| entry.served).for_each(|(pool, _)| self.waker.wake(pool));
+    }
+
+    /// Wakes the pools that list a machine, and returns whether there are any.
+    pub fn wake_pools_of(&self, machine: &MachineKey, came_or_went: bool) -> bool {
+        let mut state = self.state.lock();
+        let pools = state.by_machine.pools([machine]);
+        pools.iter().for_each(|pool| self.waker.wake(pool));
+        let listed = !pools.is_empty();
+        state.stirred.extend(pools.into_iter().filter(|_| came_or_went));
+        listed
+    }
+
+    pub fn take_stirred(&self, key: &PoolKey) -> bool {
+        self.state.lock().stirred.remove(key)
+    }
+
+    /// `ids` are the group's, which the pool's own status may not hold yet.
+    pub fn rivals(&self, key: &PoolKey, ids: &[String]) -> Vec<Rival> {
+        let state = self.state.lock();
+        let known = state.pools.get(key).into_iter().flat_map(|entry| &entry.claims);
+        let others = state.by_claim.pools(known.chain(ids)).into_iter().filter(|other| other != key);
+        others.filter_map(|other| Some(state.pools.get(&other)?.rival.clone())).collect()
+    }
+
+    pub fn drains_of_others(&self, key: &PoolKey) -> usize {
+        self.state.lock().drains.iter().filter(|(other, _)| *other != key).map(|(_, drains)| drains).sum()
+    }
+
+    pub fn set_drains(&self, key: &PoolKey, drains: usize) {
+        let mut state = self.state.lock();
+        if state.pools.contains_key(key) {
+            state.set_drains(key, drains);
+        }
+    }
+}
+
+impl State {
+    fn take(&mut self, key: &PoolKey) -> Option<Entry> {
+        let entry = self.pools.remove(key)?;
+        self.by_claim.remove(&entry.claims, key);
+        self.by_machine.remove(&entry.machines, key);
+        Some(entry)
+    }
+
+    fn set_drains(&mut self, key: &PoolKey, drains: usize) {
+        match drains {
+            0 => self.drains.remove(key),
+            _ => self.drains.insert(key.clone(), drains),
+        };
+    }
+}

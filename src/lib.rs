@@ -1,0 +1,13 @@
+//! A Kubernetes operator that keeps cloud node groups at the size you ask for, and drains before it
+//! shrinks. The product is the `machinepool` binary; `docs/architecture.md` maps the modules.
+
+mod api;
+mod backoff;
+mod cli;
+mod cloud;
+mod cluster;
+mod controller;
+mod model;
+mod plan;
+
+pub use cli::main;
