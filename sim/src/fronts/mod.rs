@@ -2,6 +2,7 @@
 //! implements [`Front`], and a line in `kinds!`.
 
 mod aws;
+mod azure;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -37,6 +38,7 @@ macro_rules! kinds {
 kinds! {
     Aws => aws::AutoScaling,
     Eks => aws::Eks,
+    Aks => azure::Aks,
 }
 
 impl Kind {

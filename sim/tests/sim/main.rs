@@ -1,6 +1,7 @@
 //! Checks the simulator against clients that other people wrote.
 
 mod aws;
+mod azure;
 mod cluster;
 
 use std::time::Duration;

@@ -1,0 +1,107 @@
+//! How AKS shows an agent pool and its machines.
+
+use axum::Json;
+use axum::response::{IntoResponse, Response};
+use serde_json::{Value, json};
+
+use super::{Layout, launch_error, size, state, zones};
+use crate::cloud::{Exchange, GroupState, Life, World};
+use crate::fronts::azure::arm::Request;
+use crate::fronts::azure::cluster::{self, Cluster};
+use crate::fronts::azure::error::{Error, Result};
+use crate::fronts::azure::names;
+use crate::fronts::azure::operation::Work;
+
+pub(in crate::fronts::azure) fn list(exchange: &mut Exchange, request: &Request) -> Result<Response> {
+    let cluster = Cluster::named(exchange.world, request)?;
+    let groups = exchange.world.readable().filter(|group| cluster.holds(group));
+    request.page(exchange, groups.map(|group| view(group, &cluster)))
+}
+
+pub(in crate::fronts::azure) fn get(exchange: &mut Exchange, request: &Request) -> Result<Response> {
+    let cluster = Cluster::named(exchange.world, request)?;
+    Ok(Json(view(readable(exchange.world, request)?, &cluster)).into_response())
+}
+
+pub(in crate::fronts::azure) fn list_machines(
+    exchange: &mut Exchange,
+    request: &Request,
+) -> Result<Response> {
+    Cluster::named(exchange.world, request)?;
+    let group = readable(exchange.world, request)?;
+    let machines = group.machines.iter().map(|machine| {
+        json!({
+            "id": format!("{}/machines/{}", names::pool_id(&group.key), machine.id),
+            "name": machine.id,
+            "type": "Microsoft.ContainerService/managedClusters/agentPools/machines",
+            "zones": Vec::from_iter(names::zone_number(&machine.zone)),
+            "properties": {
+                "resourceId": names::vm_id(group, machine),
+                "network": {"ipAddresses": [{"family": "IPv4", "ip": "127.0.0.1"}]},
+            },
+        })
+    });
+    request.page(exchange, machines)
+}
+
+pub(in crate::fronts::azure) fn view(group: &GroupState, cluster: &Cluster) -> Value {
+    json!({
+        "id": names::pool_id(&group.key),
+        "name": names::pool(&group.key),
+        "type": "Microsoft.ContainerService/managedClusters/agentPools",
+        "properties": properties(group, cluster),
+    })
+}
+
+pub(in crate::fronts::azure) fn properties(group: &GroupState, cluster: &Cluster) -> Value {
+    let state = state(group);
+    let mut shown = Value::Object(state.definition.clone());
+    let is_scale_set = state.layout != Layout::VirtualMachines;
+    shown["type"] = if is_scale_set { "VirtualMachineScaleSets" } else { "VirtualMachines" }.into();
+    shown["currentOrchestratorVersion"] = cluster::VERSION.into();
+    shown["nodeImageVersion"] = "AKSUbuntu-2404gen2containerd-202611.09.0".into();
+    shown["powerState"] = cluster.power_state();
+    shown["provisioningState"] = provisioning_state(group).into();
+    if !zones(group).is_empty() {
+        shown["availabilityZones"] = zones(group).into();
+    }
+    if !group.tags.is_empty() {
+        shown["tags"] = json!(group.tags);
+    }
+    if let Some(error) = failure(group) {
+        shown["status"] = json!({"provisioningError": error.detail()});
+    }
+    size::show(group, cluster, &mut shown);
+    // It moves with whatever is shown, with every operation, and with the cluster's operations too.
+    let version = format!("{} {} {:?} {shown}", group.serial, state.operations.len(), cluster.operation);
+    shown["eTag"] = names::guid(&version).into();
+    shown
+}
+
+pub(super) fn missing(request: &Request) -> Error {
+    let name = request.param("agentPool").unwrap_or_default();
+    Error::new(404, "NotFound", format!("Could not find the agentpool: {name}."))
+}
+
+fn provisioning_state(group: &GroupState) -> &'static str {
+    match state(group).running().map(|operation| &operation.work) {
+        Some(Work::Create) => "Creating",
+        Some(Work::Scale) => "Scaling",
+        Some(Work::Update) => "Updating",
+        Some(Work::DeleteMachines(_)) => "DeletingMachines",
+        Some(Work::Delete) => "Deleting",
+        None if group.life == Life::Deleting => "Deleting",
+        None if group.knobs.surge > 0 => "Upgrading",
+        None if failure(group).is_some() => "Failed",
+        None => "Succeeded",
+    }
+}
+
+fn failure(group: &GroupState) -> Option<Error> {
+    let state = state(group);
+    state.failure.clone().or_else(|| launch_error(group)).filter(|_| state.running().is_none())
+}
+
+fn readable<'a>(world: &'a World, request: &Request) -> Result<&'a GroupState> {
+    world.readable().find(|group| request.covers(group)).ok_or_else(|| missing(request))
+}
