@@ -3,6 +3,7 @@
 
 mod aws;
 mod azure;
+mod google;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -39,6 +40,8 @@ kinds! {
     Aws => aws::AutoScaling,
     Eks => aws::Eks,
     Aks => azure::Aks,
+    Gce => google::Gce,
+    Gke => google::Gke,
 }
 
 impl Kind {

@@ -3,6 +3,7 @@
 mod aws;
 mod azure;
 mod cluster;
+mod google;
 
 use std::time::Duration;
 

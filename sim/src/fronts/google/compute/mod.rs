@@ -1,0 +1,121 @@
+//! Compute Engine. A zonal method and its regional twin are recorded under the zonal one's name.
+
+mod autoscalers;
+mod balancers;
+mod catalogue;
+mod list;
+mod mig;
+mod read;
+mod write;
+
+use serde_json::{Value, json};
+
+pub(super) use autoscalers::set_mode as set_autoscaler_mode;
+pub(super) use catalogue::check_machine_type;
+pub(super) use mig::{Manager, Mig, launch, place_of, template_name};
+pub(super) use read::groups_named;
+
+use super::names::{self, Place};
+use super::operation;
+use super::rest::Action::{Read, Write};
+use super::rest::{Route, Target};
+
+const MANAGERS: &str = "instanceGroupManagers";
+
+pub(super) fn route(method: &str, path: &str) -> Option<(Route, Target)> {
+    let segments: Vec<_> = path.strip_prefix("/compute/v1/projects/")?.split('/').collect();
+    let (project, place, rest) = match segments.as_slice() {
+        [project, "global", rest @ ..] => (project, Place::Global, rest),
+        [project, "aggregated", rest @ ..] if method == "GET" && rest.len() == 1 => {
+            (project, Place::Everywhere, rest)
+        }
+        [project, scope, location, rest @ ..] => {
+            let place =
+                Some(Place::located(location)).filter(|it| it.path() == format!("{scope}/{location}"));
+            (project, place?, rest)
+        }
+        _ => return None,
+    };
+    let (collection, name, verb) = match (method, rest) {
+        ("GET", &[collection]) => (collection, "", "list"),
+        ("POST", &[collection]) => (collection, "", "insert"),
+        ("PATCH", &["autoscalers"]) => ("autoscalers", "", "patch"),
+        ("GET", &[collection, name]) => (collection, name, "get"),
+        ("PATCH", &[MANAGERS, name]) => (MANAGERS, name, "patch"),
+        ("DELETE", &[collection, name]) => (collection, name, "delete"),
+        ("GET", &[collection, name, "listErrors"]) => (collection, name, "listErrors"),
+        ("POST", &[collection, name, verb]) if !CRUD.contains(&verb) => (collection, name, verb),
+        _ => return None,
+    };
+    let route = method_of(collection, verb, &place)?;
+    let [project, collection, name] = [*project, collection, name].map(str::to_owned);
+    Some((route, Target { project, place, cluster: String::new(), collection, name }))
+}
+
+/// The methods that are told apart by the HTTP verb, so that no POST may name them.
+const CRUD: [&str; 6] = ["list", "insert", "get", "patch", "delete", "listErrors"];
+
+fn method_of(collection: &str, verb: &str, place: &Place) -> Option<Route> {
+    let (resource, is_here) = match (collection, place) {
+        ("operations", Place::Zone(_)) => ("zoneOperations", true),
+        ("operations", Place::Region(_)) => ("regionOperations", true),
+        ("operations", _) => ("globalOperations", true),
+        ("instanceTemplates", _) => (collection, !matches!(place, Place::Zone(_))),
+        ("machineTypes", _) => (collection, matches!(place, Place::Zone(_))),
+        ("targetPools" | "forwardingRules", _) => (collection, matches!(place, Place::Region(_))),
+        _ => (collection, *place != Place::Global),
+    };
+    let (needs, action) = match (collection, verb) {
+        _ if !is_here => return None,
+        (MANAGERS, "list") => ("list", Read(read::list)),
+        (MANAGERS, "get") => ("get", Read(read::get)),
+        (MANAGERS, "listManagedInstances") => ("get", Read(read::list_instances)),
+        (MANAGERS, "listErrors") => ("get", Read(read::list_errors)),
+        (MANAGERS, "insert") => ("create", Write("insert", write::insert)),
+        (MANAGERS, "delete") => ("delete", Write("delete", write::delete)),
+        (MANAGERS, "patch") => ("update", Write("patch", write::patch)),
+        (MANAGERS, "resize") => ("update", Write("resize", write::resize)),
+        (MANAGERS, "deleteInstances") => ("update", Write("deleteInstances", write::delete_instances)),
+        (MANAGERS, "setInstanceTemplate") => ("update", Write("setInstanceTemplate", write::set_template)),
+        (MANAGERS, "setTargetPools") => ("update", Write("setTargetPools", write::set_target_pools)),
+        ("autoscalers", "list") => ("list", Read(autoscalers::list)),
+        ("autoscalers", "get") => ("get", Read(autoscalers::get)),
+        ("autoscalers", "patch") => ("update", Write("patch", autoscalers::patch)),
+        ("autoscalers", "delete") => ("delete", Write("delete", autoscalers::delete)),
+        ("operations", "list") => ("list", Read(read::list_operations)),
+        ("operations", "get" | "wait") => ("get", Read(operation::get)),
+        ("instanceTemplates" | "machineTypes", "list") => ("list", Read(catalogue::list)),
+        ("instanceTemplates" | "machineTypes", "get") => ("get", Read(catalogue::get)),
+        ("targetPools" | "forwardingRules", "list") => ("list", Read(balancers::list)),
+        ("targetPools" | "forwardingRules", "get") => ("get", Read(balancers::get)),
+        ("targetPools" | "forwardingRules", "insert") => ("create", Write("insert", balancers::insert)),
+        ("targetPools" | "forwardingRules", "delete") => ("delete", Write("delete", balancers::delete)),
+        _ => return None,
+    };
+    let verb = if *place == Place::Everywhere { "aggregatedList" } else { verb };
+    let (operation, permission) = (format!("{resource}.{verb}"), format!("compute.{resource}.{needs}"));
+    Some(Route { operation, permission, action })
+}
+
+/// Adds what every resource has to its own `fields`.
+pub(super) fn resource(
+    account: &str,
+    place: &Place,
+    collection: &str,
+    name: &str,
+    mut fields: Value,
+) -> Value {
+    let link = place.link(account, collection, name);
+    fields["kind"] = json!(format!("compute#{}", collection.trim_end_matches('s')));
+    fields["name"] = json!(name);
+    if fields["id"].is_null() {
+        fields["id"] = json!(names::digest(&link).to_string());
+    }
+    fields["selfLink"] = json!(link);
+    match place {
+        Place::Zone(_) => fields["zone"] = json!(place.url(account)),
+        Place::Region(_) => fields["region"] = json!(place.url(account)),
+        Place::Global | Place::Everywhere => {}
+    }
+    fields
+}

@@ -1,0 +1,232 @@
+//! The methods that change a node pool. Each checks everything before it changes anything.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::node_pool::{self, Config, PROVISIONING_MODEL, Taint};
+use super::{NodePool, read};
+use crate::cloud::{Cause, GroupState, Machine, World};
+use crate::fronts::google::error::{Error, Result};
+use crate::fronts::google::knobs::Quirks;
+use crate::fronts::google::rest::Request;
+use crate::fronts::google::{compute, names, native, operation};
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Autoscaling {
+    enabled: bool,
+    min_node_count: u32,
+    max_node_count: u32,
+    total_min_node_count: u32,
+    total_max_node_count: u32,
+}
+
+impl Autoscaling {
+    fn per_zone(&self) -> (u32, u32) {
+        (self.min_node_count, self.max_node_count)
+    }
+
+    fn total(&self) -> (u32, u32) {
+        (self.total_min_node_count, self.total_max_node_count)
+    }
+
+    fn check(&self) -> Result<()> {
+        let (min, max) = self.per_zone().max(self.total());
+        if self.per_zone() != (0, 0) && self.total() != (0, 0) {
+            Err(bad_request("The total_*_node_count and *_node_count fields are mutually exclusive."))
+        } else if self.enabled && (max == 0 || min > max) {
+            Err(bad_request("The maximum node count must be at least 1, and not below the minimum."))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Like GKE, this leaves a size that is outside the new bounds alone.
+    fn apply(&self, group: &mut GroupState) {
+        group.knobs.autoscaler = self.enabled;
+        if self.enabled {
+            let is_per_zone = self.per_zone() != (0, 0);
+            let zones = if is_per_zone { group.parts.len() as u32 } else { 1 };
+            let (min, max) = self.per_zone().max(self.total());
+            (group.min, group.max) = (min.saturating_mul(zones), max.saturating_mul(zones));
+            group.native.get_or_insert_default::<NodePool>().has_bounds_per_zone = is_per_zone;
+        }
+    }
+}
+
+pub(super) fn create(world: &mut World, request: &Request) -> Result<()> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Body {
+        node_pool: Definition,
+    }
+    #[derive(Default, Deserialize)]
+    #[serde(default, rename_all = "camelCase")]
+    struct Definition {
+        config: Config,
+        locations: Vec<String>,
+        initial_node_count: u32,
+        autoscaling: Autoscaling,
+    }
+    let Definition { mut config, locations, initial_node_count, autoscaling } =
+        request.body::<Body>()?.node_pool;
+    let place = &request.target.place;
+    if !world.groups.keys().any(|key| read::reaches(request, key)) {
+        return Err(Error::not_found(&request.target.cluster));
+    }
+    if world.groups.get(&read::key(request)).is_some_and(GroupState::exists) {
+        return Err(Error::exists(&request.link()));
+    }
+    check_idle(world, request)?;
+    names::check_name("node_pool.name", request.name(), 40)?;
+    names::check_zones(place.region(), &locations)?;
+    names::check_labels(&config.resource_labels)?;
+    compute::check_machine_type(config.machine_type.get_or_insert_with(|| "e2-medium".to_owned()))?;
+    autoscaling.check()?;
+
+    let group = world.entry(read::key(request));
+    group.set_zones(if locations.is_empty() { read::cluster_zones(place.name()) } else { locations });
+    let total = initial_node_count.saturating_mul(group.parts.len() as u32);
+    group.create(total, 0, total);
+    group.tags = std::mem::take(&mut config.resource_labels);
+    group.native.insert(NodePool {
+        config,
+        initial_node_count: Some(initial_node_count),
+        ..NodePool::default()
+    });
+    autoscaling.apply(group);
+    Ok(())
+}
+
+pub(super) fn set_size(world: &mut World, request: &Request) -> Result<()> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Body {
+        #[serde(default)]
+        node_count: u32,
+    }
+    let (group, count) = (idle(world, request)?, request.body::<Body>()?.node_count);
+    if group.knobs.autoscaler && native::<Quirks>(group).autoscaler_blocks_resize {
+        return Err(bad_request("A node pool cannot be resized while autoscaling is enabled."));
+    }
+    group.parts.iter_mut().for_each(|part| part.target = count);
+    group.native.get_or_insert_default::<NodePool>().initial_node_count = Some(count);
+    Ok(())
+}
+
+pub(super) fn set_autoscaling(world: &mut World, request: &Request) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Body {
+        autoscaling: Autoscaling,
+    }
+    let (group, autoscaling) = (idle(world, request)?, request.body::<Body>()?.autoscaling);
+    autoscaling.check().map(|()| autoscaling.apply(group))
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Update {
+    etag: Option<String>,
+    node_version: Option<String>,
+    image_type: Option<String>,
+    machine_type: Option<String>,
+    disk_size_gb: Option<String>,
+    locations: Vec<String>,
+    labels: Option<Labels>,
+    resource_labels: Option<Labels>,
+    taints: Option<Taints>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Labels {
+    labels: BTreeMap<String, String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Taints {
+    taints: Vec<Taint>,
+}
+
+/// Each set that is given replaces the old one. Another machine type or disk size replaces every machine.
+pub(super) fn update(world: &mut World, request: &Request) -> Result<()> {
+    let (group, update) = (idle(world, request)?, request.body::<Update>()?);
+    if update.etag.is_some_and(|etag| etag != node_pool::etag(group)) {
+        return Err(Error::new(409, "aborted", "The etag does not match that of the node pool."));
+    }
+    if native::<Quirks>(group).updates_need_version && update.node_version.and(update.image_type).is_none() {
+        return Err(bad_request("node_version and image_type are required."));
+    }
+    let before = native::<NodePool>(group);
+    let machine_type = update.machine_type.unwrap_or_else(|| before.machine_type().to_owned());
+    let disk_size = update.disk_size_gb.map_or(Ok(before.disk_size()), |size| size.parse());
+    let disk_size = disk_size.map_err(|_| bad_request("disk_size_gb is not a number."))?;
+    let mut tags = update.resource_labels.map_or_else(|| group.tags.clone(), |given| given.labels);
+    tags.remove(PROVISIONING_MODEL);
+    names::check_labels(&tags)?;
+    names::check_zones(request.target.place.region(), &update.locations)?;
+    compute::check_machine_type(&machine_type)?;
+
+    if (machine_type.as_str(), disk_size) != (before.machine_type(), before.disk_size()) {
+        retire(group, |_| true);
+    }
+    if !update.locations.is_empty() {
+        relocate(group, update.locations);
+    }
+    group.tags = tags;
+    let config = &mut group.native.get_or_insert_default::<NodePool>().config;
+    (config.machine_type, config.disk_size_gb) = (Some(machine_type), Some(disk_size));
+    config.labels = update.labels.map_or(before.config.labels, |given| given.labels);
+    config.taints = update.taints.map_or(before.config.taints, |given| given.taints);
+    Ok(())
+}
+
+pub(super) fn delete(world: &mut World, request: &Request) -> Result<()> {
+    idle(world, request).map(GroupState::delete)
+}
+
+/// A new zone gets as many machines as the first of the old ones has.
+fn relocate(group: &mut GroupState, zones: Vec<String>) {
+    retire(group, |machine| !zones.contains(&machine.zone));
+    let old = group.parts.clone();
+    group.set_zones(zones);
+    for part in &mut group.parts {
+        part.target = old.iter().find(|it| it.zones == part.zones).unwrap_or(&old[0]).target;
+    }
+}
+
+fn retire(group: &mut GroupState, goes: impl Fn(&Machine) -> bool) {
+    for machine in group.machines.clone().into_iter().filter(goes) {
+        group.remove(&machine.id, Cause::Replaced);
+    }
+}
+
+/// The node pool that the request names, if its cluster takes an operation now.
+fn idle<'a>(world: &'a mut World, request: &Request) -> Result<&'a mut GroupState> {
+    let key = read::key(request);
+    if !world.groups.get(&key).is_some_and(GroupState::exists) {
+        return Err(Error::not_found(&request.link()));
+    }
+    check_idle(world, request)?;
+    Ok(world.entry(key))
+}
+
+fn check_idle(world: &World, request: &Request) -> Result<()> {
+    for operation in operation::running(world, request) {
+        if let Some(key) = operation.groups.iter().find(|key| read::reaches(request, key)) {
+            return Err(if world.groups.get(key).is_some_and(|it| native::<Quirks>(it).other_busy_error) {
+                Error::new(429, "rateLimitExceeded", "Too many operations are currently being executed.")
+            } else {
+                let message = format!("Cluster is running incompatible operation {}.", operation.name);
+                Error::new(400, "failedPrecondition", message)
+            });
+        }
+    }
+    Ok(())
+}
+
+fn bad_request(message: &str) -> Error {
+    Error::new(400, "badRequest", message)
+}

@@ -1,0 +1,111 @@
+//! What tests can do to GCE and GKE groups alone.
+
+use super::compute::{self, Manager, Mig};
+use super::container::NodePool;
+use super::native;
+use crate::cloud::{Cause, Group, MachineState};
+
+/// Faults of operations, and the other side of each behaviour that Google does not document.
+#[derive(Clone, Default)]
+pub(super) struct Quirks {
+    pub hold_operations: bool,
+    pub fail_next_operation: bool,
+    pub other_busy_error: bool,
+    pub autoscaler_blocks_resize: bool,
+    pub surge_in_target_size: bool,
+    pub updates_need_version: bool,
+}
+
+impl Group {
+    fn edit_google<T: Clone + Default + Send + Sync + 'static>(&self, change: impl FnOnce(&mut T)) {
+        self.edit(|group| change(group.native.get_or_insert_default()));
+    }
+
+    /// The URLs of its managed instance groups: one on GCE, and one for each zone on GKE.
+    pub fn instance_group_urls(&self) -> Vec<String> {
+        self.read(|group| Mig::all(group).iter().map(Mig::link).collect())
+    }
+
+    /// The name of the template for a GCE group's new machines.
+    pub fn instance_template(&self) -> String {
+        self.read(compute::template_name)
+    }
+
+    /// The targets of a node pool's zones, in the order of its locations.
+    pub fn zone_targets(&self) -> Vec<u32> {
+        self.read(|group| group.parts.iter().map(|part| part.target).collect())
+    }
+
+    pub fn set_zone_targets(&self, targets: &[u32]) {
+        self.edit(|group| group.parts.iter_mut().zip(targets).for_each(|(part, &to)| part.target = to));
+    }
+
+    /// Switches a node pool's autoscaler on, with bounds that hold for each zone.
+    pub fn autoscale_per_zone(&self, min: u32, max: u32) {
+        self.edit(|group| {
+            let zones = group.parts.len() as u32;
+            (group.knobs.autoscaler, group.min, group.max) = (true, min * zones, max * zones);
+            group.native.get_or_insert_default::<NodePool>().has_bounds_per_zone = true;
+        });
+    }
+
+    /// Gives a GCE group an autoscaler in mode `ON`, `ONLY_SCALE_OUT`, `ONLY_UP` or `OFF`.
+    pub fn set_autoscaler_mode(&self, mode: &str) {
+        self.edit(|group| compute::set_autoscaler_mode(group, Some(mode)));
+    }
+
+    /// Whether `listManagedInstances` pages. By default it ignores every page size.
+    pub fn paginate_managed_instances(&self, on: bool) {
+        self.edit_google(|manager: &mut Manager| manager.is_paginated = on);
+    }
+
+    /// Starts a blue-green upgrade: new instance groups fill up beside the old ones.
+    pub fn start_blue_green_upgrade(&self) {
+        self.edit(|group| {
+            let blue = group.machines.iter_mut().filter(|machine| machine.counts()).map(|machine| {
+                machine.state = MachineState::Standby;
+                machine.id.clone()
+            });
+            let blue = blue.collect();
+            let pool = group.native.get_or_insert_default::<NodePool>();
+            (pool.blue, pool.generation) = (blue, pool.generation + 1);
+        });
+    }
+
+    /// Retires the old machines. Their instance groups go with the last of them.
+    pub fn finish_blue_green_upgrade(&self) {
+        self.edit(|group| {
+            native::<NodePool>(group).blue.iter().for_each(|id| group.remove(id, Cause::Replaced))
+        });
+    }
+
+    /// Keeps the group's Google operations `RUNNING`, although they have taken effect.
+    pub fn hold_google_operations(&self, on: bool) {
+        self.edit_google(|quirks: &mut Quirks| quirks.hold_operations = on);
+    }
+
+    /// The next write is accepted, has no effect, and ends `DONE` with an error.
+    pub fn fail_next_google_operation(&self) {
+        self.edit_google(|quirks: &mut Quirks| quirks.fail_next_operation = true);
+    }
+
+    /// While the group is busy, Compute Engine fails the operation and GKE answers 429, in place of a 400.
+    pub fn use_other_busy_error(&self, on: bool) {
+        self.edit_google(|quirks: &mut Quirks| quirks.other_busy_error = on);
+    }
+
+    /// A zonal group or a node pool refuses a resize under its autoscaler, as a regional group always does.
+    pub fn refuse_resize_under_autoscaler(&self, on: bool) {
+        self.edit_google(|quirks: &mut Quirks| quirks.autoscaler_blocks_resize = on);
+    }
+
+    /// Whether `targetSize` includes the surge of an upgrade.
+    pub fn count_surge_in_target_size(&self, on: bool) {
+        self.edit_google(|quirks: &mut Quirks| quirks.surge_in_target_size = on);
+    }
+
+    /// Whether a node pool's update must carry `nodeVersion` and `imageType`, as the reference says.
+    pub fn require_version_in_updates(&self, on: bool) {
+        self.edit_google(|quirks: &mut Quirks| quirks.updates_need_version = on);
+    }
+}
