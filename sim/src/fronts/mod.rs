@@ -1,6 +1,7 @@
 //! Each cloud's wire protocol, in front of the neutral core. To add one, give it a folder that
 //! implements [`Front`], and a line in `kinds!`.
 
+mod alibaba;
 mod aws;
 mod azure;
 mod google;
@@ -42,6 +43,7 @@ kinds! {
     Aks => azure::Aks,
     Gce => google::Gce,
     Gke => google::Gke,
+    Alibaba => alibaba::Ess,
 }
 
 impl Kind {

@@ -1,5 +1,6 @@
 //! Checks the simulator against clients that other people wrote.
 
+mod alibaba;
 mod aws;
 mod azure;
 mod cluster;
