@@ -51,6 +51,58 @@ spec:
           spec:
             description: The group to manage, and how many machines it should have.
             properties:
+              aks:
+                description: An Azure AKS agent pool.
+                properties:
+                  agentPool:
+                    maxLength: 255
+                    type: string
+                    x-kubernetes-validations:
+                    - message: cannot be changed; create another pool for another group
+                      rule: self == oldSelf
+                  cluster:
+                    maxLength: 255
+                    type: string
+                    x-kubernetes-validations:
+                    - message: cannot be changed; create another pool for another group
+                      rule: self == oldSelf
+                  resourceGroup:
+                    maxLength: 255
+                    type: string
+                    x-kubernetes-validations:
+                    - message: cannot be changed; create another pool for another group
+                      rule: self == oldSelf
+                  subscriptionID:
+                    maxLength: 255
+                    type: string
+                    x-kubernetes-validations:
+                    - message: cannot be changed; create another pool for another group
+                      rule: self == oldSelf
+                required:
+                - agentPool
+                - cluster
+                - resourceGroup
+                - subscriptionID
+                type: object
+              alibaba:
+                description: An Alibaba Cloud ESS scaling group.
+                properties:
+                  region:
+                    maxLength: 255
+                    type: string
+                    x-kubernetes-validations:
+                    - message: cannot be changed; create another pool for another group
+                      rule: self == oldSelf
+                  scalingGroup:
+                    maxLength: 255
+                    type: string
+                    x-kubernetes-validations:
+                    - message: cannot be changed; create another pool for another group
+                      rule: self == oldSelf
+                required:
+                - region
+                - scalingGroup
+                type: object
               autoscaling:
                 default: Detect
                 description: >-
@@ -179,6 +231,91 @@ spec:
                 - Retain
                 - Delete
                 type: string
+              eks:
+                description: An Amazon EKS managed node group.
+                properties:
+                  cluster:
+                    maxLength: 255
+                    type: string
+                    x-kubernetes-validations:
+                    - message: cannot be changed; create another pool for another group
+                      rule: self == oldSelf
+                  nodeGroup:
+                    maxLength: 255
+                    type: string
+                    x-kubernetes-validations:
+                    - message: cannot be changed; create another pool for another group
+                      rule: self == oldSelf
+                  region:
+                    maxLength: 255
+                    type: string
+                    x-kubernetes-validations:
+                    - message: cannot be changed; create another pool for another group
+                      rule: self == oldSelf
+                required:
+                - cluster
+                - nodeGroup
+                - region
+                type: object
+              gce:
+                description: A Google Compute Engine managed instance group.
+                properties:
+                  instanceGroup:
+                    maxLength: 255
+                    type: string
+                    x-kubernetes-validations:
+                    - message: cannot be changed; create another pool for another group
+                      rule: self == oldSelf
+                  location:
+                    maxLength: 255
+                    type: string
+                    x-kubernetes-validations:
+                    - message: cannot be changed; create another pool for another group
+                      rule: self == oldSelf
+                  project:
+                    maxLength: 255
+                    type: string
+                    x-kubernetes-validations:
+                    - message: cannot be changed; create another pool for another group
+                      rule: self == oldSelf
+                required:
+                - instanceGroup
+                - location
+                - project
+                type: object
+              gke:
+                description: A Google GKE node pool.
+                properties:
+                  cluster:
+                    maxLength: 255
+                    type: string
+                    x-kubernetes-validations:
+                    - message: cannot be changed; create another pool for another group
+                      rule: self == oldSelf
+                  location:
+                    maxLength: 255
+                    type: string
+                    x-kubernetes-validations:
+                    - message: cannot be changed; create another pool for another group
+                      rule: self == oldSelf
+                  nodePool:
+                    maxLength: 255
+                    type: string
+                    x-kubernetes-validations:
+                    - message: cannot be changed; create another pool for another group
+                      rule: self == oldSelf
+                  project:
+                    maxLength: 255
+                    type: string
+                    x-kubernetes-validations:
+                    - message: cannot be changed; create another pool for another group
+                      rule: self == oldSelf
+                required:
+                - cluster
+                - location
+                - nodePool
+                - project
+                type: object
               management:
                 default: Manage
                 description: Observe reports on the group, and changes nothing in the cloud.
@@ -257,10 +394,10 @@ spec:
                 type: object
             type: object
             x-kubernetes-validations:
-            - message: "set exactly one cloud block: aws"
-              rule: "[has(self.aws)].exists_one(present, present)"
+            - message: "set exactly one cloud block: aws, eks, aks, gce, gke, alibaba"
+              rule: "[has(self.aws), has(self.eks), has(self.aks), has(self.gce), has(self.gke), has(self.alibaba)].exists_one(present, present)"
             - message: the cloud block cannot be swapped; create another pool for another group
-              rule: "[has(self.aws)] == [has(oldSelf.aws)]"
+              rule: "[has(self.aws), has(self.eks), has(self.aks), has(self.gce), has(self.gke), has(self.alibaba)] == [has(oldSelf.aws), has(oldSelf.eks), has(oldSelf.aks), has(oldSelf.gce), has(oldSelf.gke), has(oldSelf.alibaba)]"
             - fieldPath: .minReplicas
               message: is above maxReplicas; lower it, or raise maxReplicas
               rule: "!has(self.minReplicas) || !has(self.maxReplicas) || self.minReplicas <= self.maxReplicas"

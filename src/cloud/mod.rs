@@ -1,8 +1,13 @@
 //! The clouds, behind one trait, and the shared poller that reads them.
 
 mod accounts;
+mod alibaba;
 mod aws;
+mod azure;
+mod budget;
 mod call;
+mod google;
+mod http;
 mod poller;
 mod secret;
 mod shapes;
@@ -27,7 +32,10 @@ use crate::model::{
 
 fn provider(block: &Block) -> &'static dyn Provider {
     match block {
-        Block::Aws(_) => &aws::Aws,
+        Block::Aws(_) | Block::Eks(_) => &aws::Aws,
+        Block::Aks(_) => &azure::Azure,
+        Block::Gce(_) | Block::Gke(_) => &google::Google,
+        Block::Alibaba(_) => &alibaba::Alibaba,
     }
 }
 
@@ -67,6 +75,10 @@ trait Cloud: Send + Sync {
     /// Looks up a [`Group::machine_type`] in the cloud's catalogue. The caller caches the answer.
     async fn shape(&self, machine_type: &str) -> Result<Shape, Fault>;
 
+    /// The groups that `search` covers, as blocks with no more than their names. A group that belongs to a
+    /// managed pool is given once, as that pool.
+    async fn discover(&self, search: &Search) -> Result<Vec<Block>, Fault>;
+
     /// Whether a machine could belong to that group, going by its ID alone.
     fn may_hold(&self, block: &Block, machine: &ProviderId) -> bool;
 
@@ -74,6 +86,36 @@ trait Cloud: Send + Sync {
     fn moving_pace(&self) -> Duration {
         Duration::from_secs(2)
     }
+}
+
+/// Finds groups with the caller's own identity.
+pub async fn discover(search: &Search) -> Result<Vec<Block>, Fault> {
+    let provider: &dyn Provider = match search.kind {
+        Kind::Aws | Kind::Eks => &aws::Aws,
+        Kind::Aks => &azure::Azure,
+        Kind::Gce | Kind::Gke => &google::Google,
+        Kind::Alibaba => &alibaba::Alibaba,
+    };
+    provider.connect(&search.scope, None)?.discover(search).await
+}
+
+#[derive(Clone, Debug)]
+pub struct Search {
+    pub kind: Kind,
+    /// The region, subscription or project.
+    pub scope: String,
+    /// For managed pools, only those of clusters with this name.
+    pub cluster: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Aws,
+    Eks,
+    Aks,
+    Gce,
+    Gke,
+    Alibaba,
 }
 
 /// What a pool wants to know.

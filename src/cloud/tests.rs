@@ -57,6 +57,10 @@ impl Cloud for Scripted {
         Err(Fault::refused("not scripted"))
     }
 
+    async fn discover(&self, _: &Search) -> Result<Vec<Block>, Fault> {
+        Err(Fault::refused("not scripted"))
+    }
+
     fn may_hold(&self, _: &Block, _: &ProviderId) -> bool {
         true
     }

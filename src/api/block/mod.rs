@@ -1,6 +1,11 @@
 //! The cloud block of a spec: which group a pool names.
 
+pub mod aks;
+pub mod alibaba;
 pub mod aws;
+pub mod eks;
+pub mod gce;
+pub mod gke;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,6 +15,16 @@ use serde::{Deserialize, Serialize};
 pub enum Block {
     /// An AWS Auto Scaling group.
     Aws(aws::Aws),
+    /// An Amazon EKS managed node group.
+    Eks(eks::Eks),
+    /// An Azure AKS agent pool.
+    Aks(aks::Aks),
+    /// A Google Compute Engine managed instance group.
+    Gce(gce::Gce),
+    /// A Google GKE node pool.
+    Gke(gke::Gke),
+    /// An Alibaba Cloud ESS scaling group.
+    Alibaba(alibaba::Alibaba),
 }
 
 /// What every block can say about itself, so that no other module has to match on the cloud.
@@ -32,6 +47,32 @@ impl Block {
     pub fn names(&self) -> &dyn Names {
         match self {
             Self::Aws(block) => block,
+            Self::Eks(block) => block,
+            Self::Aks(block) => block,
+            Self::Gce(block) => block,
+            Self::Gke(block) => block,
+            Self::Alibaba(block) => block,
         }
     }
+}
+
+/// A taint for every Node of a managed pool.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
+pub struct Taint {
+    /// The taint's key.
+    #[schemars(length(min = 1, max = 317), pattern(r"^[A-Za-z0-9][-A-Za-z0-9_./]*$"))]
+    pub key: String,
+    /// Its value, if it has one.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    #[schemars(length(max = 63), pattern(r"^[-A-Za-z0-9_.]*$"))]
+    pub value: String,
+    /// What it does to pods that do not tolerate it.
+    pub effect: TaintEffect,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
+pub enum TaintEffect {
+    NoSchedule,
+    PreferNoSchedule,
+    NoExecute,
 }

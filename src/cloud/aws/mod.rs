@@ -47,7 +47,7 @@ impl Cloud for Client {
     }
 
     async fn create(&self, block: &Block, creation: &Creation) -> Result<Option<Operation>, Fault> {
-        let Block::Aws(block) = block;
+        let Block::Aws(block) = block else { return Err(Fault::refused("EKS is not supported")) };
         write::create(self, block, creation).await.map(|()| None)
     }
 
@@ -57,7 +57,7 @@ impl Cloud for Client {
         group: &Group,
         change: &Change,
     ) -> Result<Option<Operation>, Fault> {
-        let Block::Aws(block) = block;
+        let Block::Aws(block) = block else { return Err(Fault::refused("EKS is not supported")) };
         write::change(self, block, group, change).await.map(|()| None)
     }
 
@@ -68,6 +68,10 @@ impl Cloud for Client {
 
     async fn shape(&self, machine_type: &str) -> Result<Shape, Fault> {
         Err(Fault::refused(format!("{machine_type} is not in the catalogue")))
+    }
+
+    async fn discover(&self, _: &super::Search) -> Result<Vec<Block>, Fault> {
+        Err(Fault::refused("discovery is not supported"))
     }
 
     fn may_hold(&self, _: &Block, machine: &ProviderId) -> bool {

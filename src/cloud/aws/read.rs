@@ -24,7 +24,7 @@ const FAILURE_IS_CURRENT: Duration = Duration::from_hours(1);
 pub async fn describe(client: &Client, queries: Vec<Query>) {
     let mut by_name = BTreeMap::<String, Vec<Query>>::new();
     for query in queries {
-        let Block::Aws(block) = &query.subject.block;
+        let Block::Aws(block) = &query.subject.block else { continue };
         by_name.entry(block.auto_scaling_group.clone()).or_default().push(query);
     }
     let names: Vec<String> = by_name.keys().cloned().collect();
@@ -83,7 +83,7 @@ async fn read_one(
     };
     let mut group = view::group(described, &client.region)?;
     group.autoscaler = autoscalers.as_ref().map_err(Clone::clone)?.of(name).or(discovery_tag(&group.tags));
-    let Block::Aws(block) = &query.subject.block;
+    let Block::Aws(block) = &query.subject.block else { return Err(Fault::refused("EKS is not supported")) };
     group.balancers = view::balancers(described, &query.subject);
     group.definition = block.definition.as_ref().map(|it| view::drift(described, it)).unwrap_or_default();
     group.launch_failure = launch_failure(client, name, described, &group).await;

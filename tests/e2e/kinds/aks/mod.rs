@@ -1,0 +1,1 @@
+//! An Azure AKS agent pool.

@@ -1,0 +1,1 @@
+//! An Alibaba Cloud ESS scaling group.

@@ -1,0 +1,1 @@
+//! An Amazon EKS managed node group.

@@ -1,0 +1,1 @@
+//! A Google Compute Engine managed instance group.

@@ -1,0 +1,1 @@
+//! A Google GKE node pool.
