@@ -26,6 +26,10 @@ pub struct Fixture {
     pub invalid_tag: &'static str,
     /// One of two load balancers that exist, if the kind can have any.
     pub balancer: Option<fn(usize) -> Balancer>,
+    /// The permissions in a policy that ships in `config/permissions/`: `manage` or `read-only`.
+    pub policy: fn(&str) -> Vec<String>,
+    /// Checks the calls of a whole case against the cloud's own description of its API, if it has one.
+    pub audit: fn(&Rig),
 }
 
 pub struct Balancer {
@@ -36,6 +40,23 @@ pub struct Balancer {
 }
 
 impl Fixture {
+    /// Runs a case, and then checks that the shipped policies allow every call that it caused.
+    pub fn run(&self, case: fn(&Self, &Rig)) {
+        let rig = Rig::start();
+        case(self, &rig);
+        let (manage, read_only) = ((self.policy)("manage"), (self.policy)("read-only"));
+        for call in rig.cloud.calls() {
+            let Some(permission) = &call.permission else { continue };
+            assert!(manage.contains(permission), "the manage policy lacks {permission}");
+            assert_eq!(
+                read_only.contains(permission),
+                !call.is_write,
+                "the read-only policy on {permission}"
+            );
+        }
+        (self.audit)(&rig);
+    }
+
     pub fn group(&self, rig: &Rig, spec: GroupSpec) -> Group {
         let group = rig.group(self.kind, spec);
         (self.prepare)(&group);
@@ -86,7 +107,7 @@ macro_rules! contract {
         mod contract_suite {
             $(#[test]
             fn $case() {
-                $crate::contract::$module::$case(&super::$fixture, &$crate::rig::Rig::start());
+                super::$fixture.run($crate::contract::$module::$case);
             })+
         }
     };

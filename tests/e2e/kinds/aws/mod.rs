@@ -21,4 +21,12 @@ const FIXTURE: Fixture = Fixture {
         );
         Balancer { entry: json!({"targetGroupARN": id}), id }
     }),
+    policy: |name| {
+        let path = machinepool_sim::workspace().join(format!("config/permissions/aws-{name}.json"));
+        let policy: serde_json::Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+        let actions =
+            policy["Statement"].as_array().unwrap().iter().flat_map(|it| it["Action"].as_array().unwrap());
+        actions.map(|action| action.as_str().unwrap().to_owned()).collect()
+    },
+    audit: |_| {},
 };
