@@ -520,6 +520,9 @@ spec:
                     providerID:
                       description: The machine.
                       type: string
+                    reason:
+                      description: Why it was chosen.
+                      type: string
                     since:
                       description: When this stage began.
                       format: date-time
@@ -538,6 +541,7 @@ spec:
                       type: string
                   required:
                   - providerID
+                  - reason
                   - since
                   - stage
                   type: object

@@ -127,6 +127,8 @@ pub struct Departure {
     /// Its Node, if it has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node: Option<String>,
+    /// Why it was chosen.
+    pub reason: String,
     /// Chosen waits for its turn. Draining evicts pods. Detaching waits for load balancers and volumes.
     /// Removing asks the cloud. Terminating waits for the machine to be gone.
     pub stage: Stage,

@@ -8,6 +8,7 @@ mod index;
 mod marks;
 mod nodes;
 mod pools;
+pub mod queries;
 mod secrets;
 mod slim;
 mod workloads;

@@ -3,6 +3,7 @@
 mod fleet;
 mod live;
 pub mod pass;
+pub mod preview;
 mod probes;
 mod reconcile;
 mod selector;

@@ -125,6 +125,7 @@ fn record(draft: &mut Draft, picks: &[Candidate]) {
     draft.plan.status.departures.extend(picks.iter().map(|pick| Departure {
         provider_id: pick.machine.provider_id.0.clone(),
         node: pick.node.map(|node| node.name.clone()),
+        reason: pick.rank.why().to_owned(),
         stage: Stage::Chosen,
         since,
         drain_started: None,

@@ -2,6 +2,8 @@
 
 #![expect(clippy::unwrap_used, reason = "a failure in a helper should fail its test")]
 
+mod cli;
 mod contract;
 mod kinds;
+mod production;
 mod rig;

@@ -1,0 +1,1 @@
+//! What the commands for people ask of the cluster.

@@ -1,0 +1,1 @@
+//! Installing the operator, and running it in production.
