@@ -64,6 +64,7 @@ struct Slot {
     depth: Depth,
     moving: bool,
     failures: u32,
+    last_good_read: Option<Instant>,
 }
 
 impl Slot {
@@ -115,6 +116,7 @@ impl Poller {
         let mut state = self.state.lock();
         let Some(slot) = state.slots.get_mut(&id).filter(|slot| begun >= slot.cutoff) else { return };
         slot.failures = if reading.is_ok() { 0 } else { slot.failures + 1 };
+        slot.last_good_read = reading.is_ok().then_some(begun).or(slot.last_good_read);
         let pace = match slot.failures {
             0 if slot.moving => self.cloud.moving_pace(),
             0 => self.interval,
@@ -184,6 +186,7 @@ impl Poller {
             depth: Depth::Thorough,
             moving: false,
             failures: 0,
+            last_good_read: None,
         };
         state.slots.insert(id, slot);
         self.rescheduled.notify_one();
@@ -203,6 +206,10 @@ impl Poller {
 
     pub fn latest(&self, id: SlotId) -> Option<Reading> {
         self.state.lock().slots.get(&id)?.reading.clone()
+    }
+
+    pub fn last_good_read(&self, id: SlotId) -> Option<Instant> {
+        self.state.lock().slots.get(&id)?.last_good_read
     }
 
     /// Reads one group now, apart from the rounds.

@@ -41,6 +41,10 @@ impl Watch {
         self.account.poller.latest(self.slot)
     }
 
+    pub fn last_good_read(&self) -> Option<Instant> {
+        self.account.poller.last_good_read(self.slot)
+    }
+
     pub async fn read_now(&self) -> Reading {
         self.account.poller.read_now(self.slot, self.subject.clone()).await
     }

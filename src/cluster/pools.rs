@@ -87,6 +87,7 @@ impl Cluster {
     }
 }
 
+/// A field that an older CRD would prune fails the write, and so stops the pass before it acts.
 fn params() -> PatchParams {
-    PatchParams { field_manager: Some(MANAGER.to_owned()), ..PatchParams::default() }
+    PatchParams { field_manager: Some(MANAGER.to_owned()), ..PatchParams::default() }.validation_strict()
 }
