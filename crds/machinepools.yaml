@@ -609,6 +609,9 @@ spec:
                       format: date-time
                       type: string
                     type: array
+                  vacated:
+                    description: A removal left the cloud's target where it was, so that has yet to be lowered.
+                    type: boolean
                 required:
                 - target
                 type: object

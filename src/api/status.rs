@@ -275,6 +275,9 @@ pub struct Ledger {
     /// What led to a shrink that waits for confirmation.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hold: Option<HoldCause>,
+    /// A removal left the cloud's target where it was, so that has yet to be lowered.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub vacated: bool,
     /// Since when the group has had fewer machines than its target, during a shrink.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub short_since: Option<Timestamp>,

@@ -11,7 +11,7 @@ use kube::runtime::reflector::ObjectRef;
 use parking_lot::Mutex;
 
 use super::PoolSelector;
-use crate::api::{MachinePool, Management};
+use crate::api::MachinePool;
 use crate::model::MachineKey;
 use crate::plan::Rival;
 
@@ -130,16 +130,8 @@ impl Fleet {
     /// Notes a pool as it is now, and wakes the others that name its group if that matters to them.
     pub fn update(&self, key: &PoolKey, pool: &MachinePool) {
         let status = pool.status.as_ref();
-        let held_by = status.and_then(|status| status.group.as_ref()?.held_by.as_ref());
         let entry = Entry {
-            rival: Rival {
-                name: key.to_string(),
-                uid: pool.uid().unwrap_or_default(),
-                created: pool.creation_timestamp().map(|time| time.0),
-                holds: held_by.is_some() && held_by == pool.metadata.uid.as_ref(),
-                observes: pool.spec.management == Management::Observe,
-                deleted: pool.metadata.deletion_timestamp.is_some(),
-            },
+            rival: Rival::of(pool),
             served: self.serves(pool),
             claims: claims(pool),
             machines: pool.spec.provider_id_list.iter().flatten().map(|id| MachineKey::of(id)).collect(),

@@ -164,3 +164,7 @@ async fn take_steps(world: &mut impl World, memory: &mut Memory, plan: &Plan) {
         }
     }
 }
+
+#[cfg(test)]
+#[path = "../../tests/simulation/mod.rs"]
+mod simulation;

@@ -46,6 +46,8 @@ pub struct Group {
     pub launch_failure: Option<String>,
     /// What else the cloud says is wrong with the group.
     pub health_issue: Option<String>,
+    /// Something that a user should know, and that harms nothing. It is a whole sentence.
+    pub remark: Option<String>,
     /// How the cloud may replace machines by itself to even out zones, if it may.
     pub rebalancing: Option<String>,
     /// What stops the group from being deleted.

@@ -19,8 +19,6 @@ mod seen;
 mod shrink;
 mod size;
 mod steer;
-#[cfg(test)]
-mod tests;
 mod upkeep;
 mod writes;
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use crate::api::{MachinePool, Management};
 use crate::model::{
     Attachments, Evidence, Group, Lookup, Machine, MachineKey, Node, Operation, Progress, Reading, Shape,
     TagRules, Workload,
@@ -72,6 +73,21 @@ pub struct Rival {
     pub holds: bool,
     pub observes: bool,
     pub deleted: bool,
+}
+
+impl Rival {
+    pub fn of(pool: &MachinePool) -> Self {
+        let meta = &pool.metadata;
+        let held_by = pool.status.as_ref().and_then(|status| status.group.as_ref()?.held_by.as_ref());
+        Self {
+            name: [&meta.namespace, &meta.name].map(|part| part.as_deref().unwrap_or_default()).join("/"),
+            uid: meta.uid.clone().unwrap_or_default(),
+            created: meta.creation_timestamp.as_ref().map(|time| time.0),
+            holds: held_by.is_some() && held_by == meta.uid.as_ref(),
+            observes: pool.spec.management == Management::Observe,
+            deleted: meta.deletion_timestamp.is_some(),
+        }
+    }
 }
 
 impl Seen {

@@ -15,9 +15,14 @@ const ABSENCE: Duration = Duration::from_mins(2);
 
 /// The lower target that gives up capacity which is not coming. This is the one shrink made by number.
 pub(super) fn cancellable(draft: &mut Draft, group: &Group, goal: &Goal, settled: bool) -> Option<u32> {
-    let lower = goal.count.max(group.filled());
     let stamp = draft.stamp;
     let ledger = draft.plan.status.ledger.as_mut().filter(|_| settled)?;
+    ledger.vacated &= group.filled() < group.target;
+    if ledger.vacated && goal.count <= group.target {
+        // The second half of a removal. It is due even if the machines are wanted back by now.
+        return Some(if goal.count < group.target { goal.count.max(group.filled()) } else { group.filled() });
+    }
+    let lower = goal.count.max(group.filled());
     if lower >= group.target {
         ledger.short_since = None;
         return None;

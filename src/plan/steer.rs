@@ -140,6 +140,9 @@ fn in_sync(draft: &Draft, group: &Group, goal: &Goal) -> Finding {
         (None, Owner::Nobody) => "Following the cloud's count. Set replicas to hold it.".to_owned(),
         (None, _) => format!("The group has {}, as asked.", machines(goal.count)),
     };
+    if let Some(remark) = &group.remark {
+        message += &format!(" {remark}");
+    }
     if let Some(doubt) = owner::doubt(draft, group) {
         message += &format!(" The look for an autoscaler failed, so the last verdict stands: {doubt}");
     }

@@ -114,13 +114,12 @@ fn account_for(draft: &mut Draft, write: &Write, group: Option<&Group>) {
         return;
     };
     ledger.restored = true;
-    if write.action == Action::Remove
+    // If the cloud has filled the places again, that shows as drift, and so cannot go on for ever.
+    ledger.vacated = write.action == Action::Remove
         && group.limits.removal_may_keep_target
         && Some(group.target) == write.from
-    {
-        // The places that the machines left will not be filled, so they can be cancelled at once.
-        ledger.short_since = Some(jiff::Timestamp::UNIX_EPOCH);
-    } else {
+        && group.filled() < group.target;
+    if !ledger.vacated {
         ledger.target = target;
     }
 }
