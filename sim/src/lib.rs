@@ -4,6 +4,7 @@
 //! them over each cloud's own wire protocol, and its [`Kubelet`] turns those machines into Nodes.
 //! Everything listens on loopback.
 
+mod api_proxy;
 mod cloud;
 mod control_plane;
 mod fronts;
@@ -12,6 +13,7 @@ mod process;
 mod sandbox;
 mod tools;
 
+pub use api_proxy::ApiProxy;
 pub use cloud::{
     Call, Cause, Cloud, Fault, Group, GroupSpec, Key, LaunchFailure, Machine, MachineState, Outcome, Removal,
     Scope,

@@ -5,5 +5,6 @@
 mod cli;
 mod contract;
 mod kinds;
+mod pools;
 mod production;
 mod rig;

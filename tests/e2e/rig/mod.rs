@@ -1,5 +1,6 @@
 //! One test's world: a namespace, a cloud with its kubelet, and an operator that serves only those.
 
+mod cluster;
 mod operator;
 mod pool;
 mod workload;
@@ -20,6 +21,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
+pub use cluster::EXCLUDED;
 pub use operator::Operator;
 pub use pool::{MANAGED_BY, PAUSED, Pool};
 pub use workload::is_serving;

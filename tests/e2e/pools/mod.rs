@@ -1,0 +1,12 @@
+//! The rules that are the same on every cloud, tried on Auto Scaling groups.
+
+mod blocked_drains;
+mod claims;
+mod deletion;
+mod draining;
+mod following;
+mod holds;
+mod kubectl;
+mod process;
+mod reporting;
+mod schema;

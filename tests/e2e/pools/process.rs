@@ -1,0 +1,105 @@
+//! The process: how it starts, stops, and keeps going.
+
+use std::process::Command;
+
+use machinepool_sim::{Fault, GroupSpec, Kind, Scope};
+use serde_json::json;
+
+use crate::rig::{PAUSED, Rig};
+
+#[test]
+fn a_missing_kubeconfig_ends_run_with_one_line() {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_machinepool"));
+    let output = command.arg("run").env_clear().env("KUBECONFIG", "/no/such/file").output().unwrap();
+    let said = String::from_utf8(output.stderr).unwrap();
+    assert!(
+        !output.status.success() && said.lines().count() == 1 && said.contains("set KUBECONFIG"),
+        "{said}"
+    );
+}
+
+#[test]
+fn sigterm_ends_the_process_cleanly_even_while_a_call_hangs() {
+    let rig = Rig::start();
+    let (_, pool) = rig.adopted(1);
+    rig.cloud.inject(Fault::Hang, Scope::writes());
+    pool.scale(2);
+    rig.until("the call hangs", || !rig.cloud.writes().is_empty());
+    assert!(rig.operator.terminate().success());
+    assert!(!pool.status("writes").to_string().contains("no answer"), "it waited for the call to time out");
+}
+
+#[test]
+fn an_undecodable_pool_stops_no_other() {
+    let rig = Rig::without_operator();
+    let odd = rig.pool("odd", &rig.cloud.add_group(Kind::Aws, GroupSpec::new("odd", 0)), json!({}));
+    // The schema takes any text as a reason, as it must for later releases. This release does not know it.
+    let error = json!({"reason": "FromTheFuture", "message": "?"});
+    let status = json!({"status": {"writes": [{"action": "Tag", "summary": "?", "since": "2026-01-01T00:00:00Z", "error": error}]}});
+    rig.kubectl(&format!("patch mpool odd --subresource=status --type=merge -p {status}"), "").unwrap();
+    rig.operator.start();
+    let (group, pool) = rig.adopted(1);
+    pool.scale(2);
+    pool.wait_size(&group, 2);
+    assert!(odd.wait_event("Unreadable").contains("FromTheFuture"));
+}
+
+#[test]
+fn a_recreated_pool_and_an_edit_to_an_annotation_each_get_a_pass() {
+    let rig = Rig::without_operator();
+    rig.operator.set_env("MACHINEPOOL_POLL_INTERVAL", "1h").start();
+    let (group, pool) = rig.adopted(1);
+    pool.delete();
+    let pool = rig.pool("workers", &group, json!({"replicas": 1}));
+    pool.wait_ready();
+    pool.annotate(PAUSED, Some("true"));
+    rig.until_eq(|| pool.condition("Paused")["status"].take(), json!("True"));
+}
+
+#[test]
+fn a_pool_whose_calls_hang_delays_no_other() {
+    let rig = Rig::start();
+    let (stuck, stuck_pool) = rig.adopted(1);
+    let group = rig.group(Kind::Aws, GroupSpec::new("other", 1));
+    let pool = rig.pool("other", &group, json!({"replicas": 1}));
+    pool.wait_ready();
+    rig.cloud.inject(Fault::Hang, Scope::writes().group(&stuck));
+    stuck_pool.scale(2);
+    rig.until("the call hangs", || !rig.cloud.writes().is_empty());
+    pool.scale(2);
+    pool.wait_size(&group, 2);
+    assert_eq!(rig.cloud.writes().len(), 2, "the other pool waited for the call to end");
+}
+
+#[test]
+fn a_throttled_account_slows_no_other() {
+    let rig = Rig::start();
+    let (_, throttled) = rig.adopted(1);
+    rig.cloud.inject(Fault::Throttle { retry_after: None }, Scope::all().account(rig.cloud.account()));
+    throttled.wait_reason("Throttled");
+
+    let key = rig.cloud.add_account();
+    let keys = rig.cloud.secret_data(Kind::Aws, &key);
+    rig.apply(
+        json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "cloud"}, "stringData": keys}),
+    );
+    let group = rig.group(Kind::Aws, GroupSpec { account: Some(key.account), ..GroupSpec::new("other", 1) });
+    rig.pool("other", &group, json!({"replicas": 2, "credentialsRef": {"name": "cloud"}}))
+        .wait_size(&group, 2);
+    rig.cloud.clear_faults();
+    throttled.wait_ready();
+}
+
+#[test]
+fn behind_a_silent_watch_the_old_count_is_not_enforced_and_the_watch_recovers() {
+    let rig = Rig::without_operator();
+    let proxy = rig.proxy_api_server();
+    rig.operator.start();
+    let (group, pool) = rig.adopted(3);
+    pool.wait_size(&group, 3);
+    proxy.swallow_watches();
+    pool.scale(1);
+    group.set_target(2);
+    pool.wait_size(&group, 1);
+    assert!(rig.cloud.writes().iter().all(|call| call.operation == "TerminateInstanceInAutoScalingGroup"));
+}

@@ -1,0 +1,75 @@
+//! What the API server accepts.
+
+use machinepool_sim::{GroupSpec, Kind, workspace};
+use serde_json::json;
+
+use crate::rig::{Pool, Rig};
+
+#[test]
+fn the_crd_in_the_repository_is_the_one_that_the_binary_prints() {
+    let printed = std::process::Command::new(env!("CARGO_BIN_EXE_machinepool")).arg("crd").output().unwrap();
+    let stored = std::fs::read(workspace().join("crds/machinepools.yaml")).unwrap();
+    assert!(printed.stdout == stored, "run `make generate`");
+}
+
+#[test]
+fn every_sample_is_valid() {
+    let rig = Rig::without_operator();
+    let applied = rig
+        .kubectl(&format!("apply --dry-run=server -f {}", workspace().join("config/samples").display()), "");
+    assert!(applied.unwrap().lines().count() >= Kind::ALL.len());
+}
+
+#[test]
+fn an_invalid_manifest_is_refused_with_the_field_and_the_fix() {
+    let rig = Rig::without_operator();
+    let group = rig.cloud.add_group(Kind::Aws, GroupSpec::default());
+    for (spec, expected) in [
+        (json!({"aws": null}), "set exactly one cloud block"),
+        (
+            json!({"eks": {"region": "us-east-1", "cluster": "a", "nodeGroup": "b"}}),
+            "set exactly one cloud block",
+        ),
+        (json!({"aws": {"region": "evil.example/"}}), "spec.aws.region"),
+        (json!({"aws": {"autoScalingGroup": null}}), "spec.aws.autoScalingGroup: Required"),
+        (json!({"replicas": -1}), "spec.replicas in body should be greater than or equal to 0"),
+        (json!({"replicas": 10_001}), "spec.replicas in body should be less than or equal to 10000"),
+        (json!({"replicas": 10, "maxReplicas": 5}), "ask for fewer, or raise maxReplicas"),
+        (json!({"replicas": 1, "minReplicas": 2}), "ask for more, or lower minReplicas"),
+        (json!({"minReplicas": 6, "maxReplicas": 5}), "spec.minReplicas"),
+        (json!({"autoscaling": "On"}), r#"supported values: "Detect", "Enabled", "Disabled""#),
+        (json!({"scaleIn": {"maxParallel": 0}}), "use a number from 1"),
+        (json!({"scaleIn": {"maxParallel": "150%"}}), "a share from 1% to 100%"),
+        (json!({"scaleIn": {"drainTimeout": "2 days"}}), "such as 30m"),
+        (json!({"scaleIn": {"drainTimeout": "0s"}}), "leave it out to wait for ever"),
+        (json!({"replica": 3}), r#"unknown field "spec.replica""#),
+    ] {
+        let refusal =
+            rig.kubectl("create -f -", &rig.manifest("bad", &group, spec.clone()).to_string()).unwrap_err();
+        assert!(refusal.contains(expected), "{spec}: {refusal}");
+    }
+}
+
+#[test]
+fn a_pool_cannot_be_pointed_at_another_group() {
+    let rig = Rig::without_operator();
+    rig.pool("workers", &rig.cloud.add_group(Kind::Aws, GroupSpec::default()), json!({}));
+    for spec in [
+        json!({"aws": {"autoScalingGroup": "theirs"}}),
+        json!({"aws": {"region": "eu-west-1"}}),
+        json!({"aws": null, "eks": {"region": "us-east-1", "cluster": "a", "nodeGroup": "b"}}),
+    ] {
+        let refusal =
+            rig.kubectl(&format!("patch mpool workers --type=merge -p {}", json!({"spec": spec})), "");
+        assert!(refusal.unwrap_err().contains("create another pool"));
+    }
+}
+
+#[test]
+fn a_new_pool_has_no_count_and_does_not_look_healthy() {
+    let rig = Rig::without_operator();
+    let group = rig.cloud.add_group(Kind::Aws, GroupSpec::default());
+    let pool = Pool::create(&rig, rig.manifest("workers", &group, json!({"replicas": null})));
+    assert!(pool.get()["spec"].get("replicas").is_none());
+    assert_eq!(pool.get()["status"], json!({"observedGeneration": -1}));
+}

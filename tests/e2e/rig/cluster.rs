@@ -1,0 +1,77 @@
+//! Looking closely at the cluster, and getting in the operator's way.
+
+use std::sync::mpsc::{Receiver, channel};
+
+use futures::TryStreamExt;
+use kube::Api;
+use kube::api::{DynamicObject, WatchEvent, WatchParams};
+use machinepool_sim::ApiProxy;
+use serde_json::{Value, json};
+
+use super::{Pool, Rig, merge};
+
+pub const EXCLUDED: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
+
+impl Rig {
+    #[track_caller]
+    pub fn assert_unmarked(&self, node: &str) {
+        let mut node = self.node(node).unwrap();
+        node["metadata"]["managedFields"].take();
+        assert!(!self.is_cordoned(node["metadata"]["name"].as_str().unwrap()), "{node}");
+        assert!(
+            !node.to_string().contains("machinepool.dev/") && node["metadata"]["labels"][EXCLUDED].is_null(),
+            "{node}"
+        );
+    }
+
+    /// The objects as they are now, and then every later version of any.
+    pub fn list_and_watch(&self, api: Api<DynamicObject>) -> (Vec<Value>, Receiver<Value>) {
+        let list = self.block_on(api.list(&Default::default())).unwrap();
+        let (sender, changes) = channel();
+        let version = list.metadata.resource_version.unwrap();
+        self.runtime.spawn(async move {
+            let mut events = std::pin::pin!(api.watch(&WatchParams::default(), &version).await.unwrap());
+            while let Ok(Some(event)) = events.try_next().await {
+                if let WatchEvent::Added(object)
+                | WatchEvent::Modified(object)
+                | WatchEvent::Deleted(object) = event
+                {
+                    let _test_is_over = sender.send(json!(object));
+                }
+            }
+        });
+        (list.items.iter().map(|object| json!(object)).collect(), changes)
+    }
+
+    /// Every later version of the namespace's pools.
+    pub fn pool_versions(&self, pool: &Pool) -> Receiver<Value> {
+        self.list_and_watch(pool.api()).1
+    }
+
+    /// Has admission refuse writes to a resource in this namespace when `condition` holds. It takes a moment.
+    pub fn forbid(&self, mut resource: Value, condition: &str) {
+        merge(&mut resource, json!({"apiVersions": ["*"], "operations": ["CREATE", "UPDATE"]}));
+        let here = json!({"matchLabels": {"kubernetes.io/metadata.name": self.namespace}});
+        let policy = json!({
+            "matchConstraints": {"resourceRules": [resource], "namespaceSelector": here},
+            "validations": [{"expression": format!("!({condition})")}],
+        });
+        let binding = json!({"policyName": self.namespace, "validationActions": ["Deny"]});
+        for (kind, spec) in
+            [("ValidatingAdmissionPolicy", policy), ("ValidatingAdmissionPolicyBinding", binding)]
+        {
+            let (api_version, metadata) =
+                ("admissionregistration.k8s.io/v1", json!({"name": self.namespace}));
+            self.apply(json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec}));
+        }
+    }
+
+    /// From its next start, the operator reaches the API server through the result.
+    pub fn proxy_api_server(&self) -> ApiProxy {
+        let command = self.operator.command();
+        let kubeconfig = command.get_envs().find(|(name, _)| *name == "KUBECONFIG").unwrap().1.unwrap();
+        let proxy = self.block_on(ApiProxy::start(kubeconfig.as_ref())).unwrap();
+        self.operator.set_env("KUBECONFIG", proxy.kubeconfig().to_str().unwrap());
+        proxy
+    }
+}
