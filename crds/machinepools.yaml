@@ -612,6 +612,15 @@ spec:
                   vacated:
                     description: A removal left the cloud's target where it was, so that has yet to be lowered.
                     type: boolean
+                  written:
+                    description: The last target that the operator set.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                  writtenAt:
+                    description: When that was seen to have taken effect.
+                    format: date-time
+                    type: string
                 required:
                 - target
                 type: object

@@ -275,6 +275,12 @@ pub struct Ledger {
     /// What led to a shrink that waits for confirmation.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hold: Option<HoldCause>,
+    /// The last target that the operator set.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub written: Option<u32>,
+    /// When that was seen to have taken effect.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub written_at: Option<Timestamp>,
     /// A removal left the cloud's target where it was, so that has yet to be lowered.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub vacated: bool,

@@ -55,6 +55,11 @@ pub(super) fn steer(draft: &mut Draft, group: &Arc<Group>, goal: &Goal) -> Resul
         let write = writes::record(draft, Action::DisableAutoscaler, "switch the autoscaler off".into());
         return Ok(Some(change(draft, group, write, Change::DisableAutoscaler, Vec::new())));
     }
+    if !is_met(group, goal) && writes::may_predate_growth(draft, group, goal.count) {
+        departures::suspend(draft, "the cloud's answers disagree");
+        let message = "The cloud shows a lower target than it did a moment ago. Waiting for it to settle.";
+        return Ok(Some(Finding::new(Reason::CloudBusy, message)));
+    }
     // A read made while a write is in flight may show either side of it, so the ledger waits.
     let settled =
         writes::in_flight(&draft.plan.status, Lane::Size).is_none() && !departures::lag(draft, group);

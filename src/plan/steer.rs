@@ -53,9 +53,16 @@ fn steer_group(draft: &mut Draft, group: &Arc<Group>) -> Result<Finding, Need> {
         }
         (_, Ok(owner)) => Goal::new(draft, group, owner),
     };
-    if draft.hands_off().is_some() || standing == Standing::Claiming {
+    if let Some(hands_off) = draft.hands_off() {
         departures::keep_at_most(draft, 0);
-        return Ok(watch(draft, group, &goal));
+        return Ok(watch(draft, group, &goal).unwrap_or_else(|| left_alone(draft, group, &goal, hands_off)));
+    }
+    if standing == Standing::Claiming {
+        departures::keep_at_most(draft, 0);
+        // The ledger opens with the claim, so that whatever is asked for from now on is no adoption.
+        let objection = ledger::weigh(draft, group.target, &goal);
+        let finding = objection.or_else(|| watch(draft, group, &goal));
+        return Ok(finding.unwrap_or_else(|| Finding::new(Reason::Adopting, "Taking charge of the group.")));
     }
     if let Some(obstacle) = group.obstacle.as_ref().filter(|obstacle| obstacle.reason != Reason::CloudBusy) {
         departures::keep_at_most(draft, group.target.saturating_sub(goal.count));
@@ -72,18 +79,16 @@ fn steer_group(draft: &mut Draft, group: &Arc<Group>) -> Result<Finding, Need> {
     Ok(finding.unwrap_or_else(|| in_sync(draft, group, &goal)))
 }
 
-/// The truth about a pool that is not to be acted on in this pass.
-fn watch(draft: &mut Draft, group: &Group, goal: &Goal) -> Finding {
-    let differs = draft.is_deleted() || !size::is_met(group, goal) || upkeep::is_due(draft, group);
-    if !differs {
-        let obstacle = group.obstacle.clone().filter(|obstacle| obstacle.reason != Reason::CloudBusy);
-        return obstacle
-            .or_else(|| health(draft, group, goal))
-            .unwrap_or_else(|| in_sync(draft, group, goal));
+/// The state of a pool that is not acted on in this pass, unless there would be something to do.
+fn watch(draft: &mut Draft, group: &Group, goal: &Goal) -> Option<Finding> {
+    if draft.is_deleted() || !size::is_met(group, goal) || upkeep::is_due(draft, group) {
+        return None;
     }
-    let Some((reason, why)) = draft.hands_off() else {
-        return Finding::new(Reason::Adopting, "Taking charge of the group.");
-    };
+    let obstacle = group.obstacle.clone().filter(|obstacle| obstacle.reason != Reason::CloudBusy);
+    obstacle.or_else(|| health(draft, group, goal)).or_else(|| Some(in_sync(draft, group, goal)))
+}
+
+fn left_alone(draft: &Draft, group: &Group, goal: &Goal, (reason, why): (Reason, &str)) -> Finding {
     let difference = if draft.is_deleted() {
         "The group is to be deleted".to_owned()
     } else if group.target == goal.count {

@@ -113,7 +113,7 @@ fn account_for(draft: &mut Draft, write: &Write, group: Option<&Group>) {
     else {
         return;
     };
-    ledger.restored = true;
+    (ledger.restored, ledger.written, ledger.written_at) = (true, Some(target), Some(draft.stamp));
     // If the cloud has filled the places again, that shows as drift, and so cannot go on for ever.
     ledger.vacated = write.action == Action::Remove
         && group.limits.removal_may_keep_target
@@ -122,6 +122,13 @@ fn account_for(draft: &mut Draft, write: &Write, group: Option<&Group>) {
     if !ledger.vacated {
         ledger.target = target;
     }
+}
+
+/// Whether this read may be from before a growth that was seen already, while the goal is below that growth.
+/// Aiming at the goal from there would in truth lower the target by number.
+pub(super) fn may_predate_growth(draft: &mut Draft, group: &Group, goal: u32) -> bool {
+    let written = draft.plan.status.ledger.as_ref().and_then(|ledger| ledger.written.zip(ledger.written_at));
+    written.is_some_and(|(target, at)| group.target.max(goal) < target && draft.waits(at, SETTLING))
 }
 
 pub(super) fn record(draft: &Draft, action: Action, summary: String) -> Write {
