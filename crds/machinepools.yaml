@@ -589,6 +589,11 @@ spec:
                     format: int32
                     minimum: 0.0
                     type: integer
+                  removed:
+                    description: >-
+                      A machine of the operator's last removal. A read that shows it as a member is
+                      out of date.
+                    type: string
                   restored:
                     description: >-
                       The target has been right, or moved by the operator, since another writer last

@@ -281,6 +281,9 @@ pub struct Ledger {
     /// When that was seen to have taken effect.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub written_at: Option<Timestamp>,
+    /// A machine of the operator's last removal. A read that shows it as a member is out of date.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub removed: Option<String>,
     /// A removal left the cloud's target where it was, so that has yet to be lowered.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub vacated: bool,

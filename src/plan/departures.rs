@@ -62,12 +62,6 @@ pub(super) fn see_off(draft: &mut Draft, group: &Group, is_holder: bool) {
     }
 }
 
-/// Whether this read shows a machine that an earlier one showed leaving.
-pub(super) fn lag(draft: &Draft, group: &Group) -> bool {
-    let mut leaving = draft.plan.status.departures.iter().filter(|it| it.stage == Stage::Terminating);
-    leaving.any(|departure| machine_of(group, departure).is_some_and(Machine::is_member))
-}
-
 /// Ends the departure of a machine that is no longer in the group.
 pub(super) fn end(draft: &mut Draft, departure: &Departure) {
     // A machine that left before we removed it may have been detached, and still be running.

@@ -98,7 +98,7 @@ pub(super) fn delete(draft: &mut Draft, group: &Arc<Group>, goal: &Goal) -> Resu
     let goal = Goal { count: 0, min: floor, max, switch: None, ..*goal };
 
     let flying = writes::in_flight(&draft.plan.status, Lane::Size).map(|write| write.action);
-    let settled = flying.is_none() && !departures::lag(draft, group);
+    let settled = writes::is_settled(draft, group);
     let last: Vec<_> = shrink::drained(draft, group).cloned().collect();
     let is_last_of_group = group.target <= group.limits.lowest_target() && last.len() == group.machines.len();
     let progress = size::move_toward(draft, group, &goal, settled)?;

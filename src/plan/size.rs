@@ -61,8 +61,7 @@ pub(super) fn steer(draft: &mut Draft, group: &Arc<Group>, goal: &Goal) -> Resul
         return Ok(Some(Finding::new(Reason::CloudBusy, message)));
     }
     // A read made while a write is in flight may show either side of it, so the ledger waits.
-    let settled =
-        writes::in_flight(&draft.plan.status, Lane::Size).is_none() && !departures::lag(draft, group);
+    let settled = writes::is_settled(draft, group);
     let objection = if settled { ledger::weigh(draft, group.target, goal) } else { None };
     if let Some(objection) = impossible(group, goal).or(objection) {
         departures::keep_at_most(draft, 0);
@@ -104,9 +103,9 @@ pub(super) fn move_toward(
     let resize = resize(group, goal, target);
     let resizing = (resize != Resize::default()).then(|| send_resize(draft, group, goal, resize));
     let shrinking = shrink::steer(draft, group, goal, settled, resizing.is_none())?;
-    let awaited =
-        writes::in_flight(&draft.plan.status, Lane::Size).map(|write| writes::awaited(write, reason(write)));
-    Ok(resizing.or(shrinking).or(awaited))
+    let flying = writes::in_flight(&draft.plan.status, Lane::Size);
+    let failed = flying.and_then(|write| write.error.clone());
+    Ok(resizing.or(failed).or(shrinking).or(flying.map(|write| writes::awaited(write, reason(write)))))
 }
 
 /// What has to change so that the bounds are the goal's, as far as they can be with that target.

@@ -114,6 +114,7 @@ fn account_for(draft: &mut Draft, write: &Write, group: Option<&Group>) {
         return;
     };
     (ledger.restored, ledger.written, ledger.written_at) = (true, Some(target), Some(draft.stamp));
+    ledger.removed = write.machines.first().cloned().or(ledger.removed.take());
     // If the cloud has filled the places again, that shows as drift, and so cannot go on for ever.
     ledger.vacated = write.action == Action::Remove
         && group.limits.removal_may_keep_target
@@ -122,6 +123,17 @@ fn account_for(draft: &mut Draft, write: &Write, group: Option<&Group>) {
     if !ledger.vacated {
         ledger.target = target;
     }
+}
+
+/// Whether the read shows the outcome of all our writes to the size: none is in flight, and the read has not
+/// fallen back to before a removal that was seen already.
+pub(super) fn is_settled(draft: &mut Draft, group: &Group) -> bool {
+    let ledger = draft.plan.status.ledger.as_ref();
+    let is_back = |id: &String| group.machines.iter().any(|it| it.provider_id.0 == *id && it.is_member());
+    let doubted_since =
+        ledger.filter(|ledger| ledger.removed.as_ref().is_some_and(is_back)).and_then(|it| it.written_at);
+    in_flight(&draft.plan.status, Lane::Size).is_none()
+        && !doubted_since.is_some_and(|at| draft.waits(at, SETTLING))
 }
 
 /// Whether this read may be from before a growth that was seen already, while the goal is below that growth.
