@@ -55,25 +55,128 @@ spec:
                 description: An Azure AKS agent pool.
                 properties:
                   agentPool:
-                    maxLength: 255
+                    description: "The agent pool's name: up to 12 lowercase letters and digits, a letter first."
+                    maxLength: 12
+                    pattern: ^[a-z][a-z0-9]*$
                     type: string
                     x-kubernetes-validations:
                     - message: cannot be changed; create another pool for another group
                       rule: self == oldSelf
                   cluster:
-                    maxLength: 255
+                    description: The cluster's name.
+                    maxLength: 63
+                    pattern: ^[A-Za-z0-9]([-A-Za-z0-9_]*[A-Za-z0-9])?$
                     type: string
                     x-kubernetes-validations:
                     - message: cannot be changed; create another pool for another group
                       rule: self == oldSelf
+                  definition:
+                    description: >-
+                      Makes the agent pool if it is missing, and keeps it so. Without this, a missing
+                      one is an error.
+                    properties:
+                      availabilityZones:
+                        description: >-
+                          The zones to launch in, each a number in quotes. They cannot be changed once
+                          the agent pool exists.
+                        items:
+                          pattern: ^[1-9]$
+                          type: string
+                        maxItems: 9
+                        type: array
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: >-
+                          All the labels of the agent pool's Nodes, apart from AKS's own under
+                          kubernetes.azure.com/.
+                        maxProperties: 100
+                        type: object
+                      mode:
+                        description: >-
+                          A System pool hosts the cluster's own pods, and keeps at least one machine. A
+                          new agent pool is a User pool unless this says otherwise.
+                        enum:
+                        - System
+                        - User
+                        type: string
+                      osDiskSizeGB:
+                        description: >-
+                          The size of each machine's OS disk. It cannot be changed once the agent pool
+                          exists.
+                        format: int32
+                        maximum: 2048.0
+                        minimum: 1.0
+                        type: integer
+                      scaleSetPriority:
+                        description: >-
+                          Spot for machines that cost less and that Azure may evict. It cannot be changed
+                          once the agent pool exists.
+                        enum:
+                        - Regular
+                        - Spot
+                        type: string
+                      taints:
+                        description: >-
+                          All the taints of the agent pool's Nodes, apart from AKS's own under
+                          kubernetes.azure.com/.
+                        items:
+                          description: A taint for every Node of a managed pool.
+                          properties:
+                            effect:
+                              description: What it does to pods that do not tolerate it.
+                              enum:
+                              - NoSchedule
+                              - PreferNoSchedule
+                              - NoExecute
+                              type: string
+                            key:
+                              description: The taint's key.
+                              maxLength: 317
+                              minLength: 1
+                              pattern: ^[A-Za-z0-9][-A-Za-z0-9_./]*$
+                              type: string
+                            value:
+                              description: Its value, if it has one.
+                              maxLength: 63
+                              pattern: ^[-A-Za-z0-9_.]*$
+                              type: string
+                          required:
+                          - effect
+                          - key
+                          type: object
+                        maxItems: 50
+                        type: array
+                      vmSize:
+                        description: >-
+                          The size of each machine, such as Standard_D4s_v5. It cannot be changed once
+                          the agent pool exists.
+                        maxLength: 64
+                        pattern: ^[A-Za-z][-A-Za-z0-9_]*$
+                        type: string
+                      vnetSubnetID:
+                        description: >-
+                          The resource ID of the machines' subnet. It cannot be changed once the agent
+                          pool exists.
+                        maxLength: 512
+                        pattern: >-
+                          ^/subscriptions/[^/]+/resource[Gg]roups/[^/]+/providers/Microsoft\.Network/virtualNetworks/[^/]+/subnets/[^/]+$
+                        type: string
+                    required:
+                    - vmSize
+                    type: object
                   resourceGroup:
-                    maxLength: 255
+                    description: The resource group that holds the cluster (not the node resource group, MC_...).
+                    maxLength: 90
+                    pattern: ^[-\p{L}\p{N}_().]*[-\p{L}\p{N}_()]$
                     type: string
                     x-kubernetes-validations:
                     - message: cannot be changed; create another pool for another group
                       rule: self == oldSelf
                   subscriptionID:
-                    maxLength: 255
+                    description: The ID of the cluster's subscription (not its name).
+                    maxLength: 36
+                    pattern: ^[0-9A-Fa-f]{8}(-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}$
                     type: string
                     x-kubernetes-validations:
                     - message: cannot be changed; create another pool for another group

@@ -1,7 +1,34 @@
-//! Azure.
+//! Azure AKS agent pools, over Resource Manager (ARM).
+//!
+//! Every write goes through AKS. The scale sets and VMs behind an agent pool are only read: they have the
+//! machines' states, and the true size when something other than AKS has moved it.
 
-use super::{Cloud, Provider, Secret};
-use crate::model::{Fault, TagRules};
+mod agent_pool;
+mod arm;
+mod catalogue;
+mod cluster;
+mod compute;
+mod credentials;
+mod definition;
+mod fault;
+mod limits;
+mod memory;
+mod operation;
+mod read;
+mod size;
+mod view;
+mod write;
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+
+use self::arm::Arm;
+use self::read::Reader;
+use super::{Cloud, Provider, Query, Search, Secret};
+use crate::api::Block;
+use crate::api::block::aks::Aks;
+use crate::model::{Change, Creation, Fault, Group, Operation, Progress, ProviderId, Shape, TagRules};
 
 pub struct Azure;
 
@@ -11,10 +38,82 @@ impl Provider for Azure {
     }
 
     fn tag_rules(&self) -> &'static TagRules {
-        &TagRules { ignores_key_case: false, check: |_, _| Ok(()) }
+        &TagRules { ignores_key_case: true, check: check_tag }
     }
 
-    fn connect(&self, _: &str, _: Option<&Secret>) -> Result<Box<dyn Cloud>, Fault> {
-        Err(Fault::refused("this cloud is not supported"))
+    fn connect(&self, subscription: &str, secret: Option<&Secret>) -> Result<Box<dyn Cloud>, Fault> {
+        Ok(Box::new(Subscription { arm: Arm::new(subscription, secret)?, reader: Reader::default() }))
     }
+}
+
+fn check_tag(key: &str, value: &str) -> Result<(), &'static str> {
+    if !(1..=512).contains(&key.chars().count()) || value.chars().count() > 256 {
+        Err("a key has 1 to 512 characters, and a value at most 256")
+    } else if key.contains(['<', '>', '%', '&', '\\', '?', '/']) {
+        Err(r"a key has none of < > % & \ ? /")
+    } else if key.to_ascii_lowercase().starts_with("aks-managed-") {
+        Err("the prefix aks-managed- is reserved")
+    } else {
+        Ok(())
+    }
+}
+
+struct Subscription {
+    arm: Arm,
+    reader: Reader,
+}
+
+#[async_trait]
+impl Cloud for Subscription {
+    async fn describe(&self, queries: Vec<Query>) {
+        self.reader.describe(&self.arm, queries).await;
+    }
+
+    async fn create(&self, block: &Block, creation: &Creation) -> Result<Option<Operation>, Fault> {
+        write::create(&self.arm, aks(block)?, creation).await
+    }
+
+    async fn change(
+        &self,
+        block: &Block,
+        group: &Group,
+        change: &Change,
+    ) -> Result<Option<Operation>, Fault> {
+        write::change(&self.arm, aks(block)?, group, change).await
+    }
+
+    async fn progress(&self, _: &Block, operation: &Operation) -> Result<Progress, Fault> {
+        operation::progress(&self.arm, operation).await
+    }
+
+    async fn shape(&self, machine_type: &str) -> Result<Shape, Fault> {
+        catalogue::shape(&self.arm, machine_type).await
+    }
+
+    async fn discover(&self, search: &Search) -> Result<Vec<Block>, Fault> {
+        cluster::discover(&self.arm, search.cluster.as_deref()).await
+    }
+
+    /// AKS names what it makes after the agent pool: `aks-{name}-…`, or `aks{name}` for Windows.
+    fn may_hold(&self, block: &Block, machine: &ProviderId) -> bool {
+        let (Ok(Aks { agent_pool, .. }), id) = (aks(block), machine.0.to_lowercase()) else { return false };
+        id.starts_with(&format!("azure:///subscriptions/{}/", self.arm.subscription))
+            && (id.contains(&format!("/aks-{agent_pool}-")) || id.contains(&format!("/aks{agent_pool}")))
+    }
+
+    /// Each read of a moving group costs a call of its own, and AKS takes minutes over any change.
+    fn moving_pace(&self) -> Duration {
+        Duration::from_secs(5)
+    }
+}
+
+fn aks(block: &Block) -> Result<&Aks, Fault> {
+    match block {
+        Block::Aks(block) => Ok(block),
+        _ => Err(Fault::refused("Azure has no such kind of group")),
+    }
+}
+
+fn setting(variable: &str) -> Option<String> {
+    std::env::var(variable).ok().filter(|value| !value.is_empty())
 }

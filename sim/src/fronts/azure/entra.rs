@@ -1,13 +1,14 @@
-//! Entra ID, which gives an access token for a client secret or a federated assertion.
+//! Entra ID, which gives an access token for a client secret, a federated assertion or a managed identity.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use axum::body::Bytes;
-use axum::extract::Path;
-use axum::http::StatusCode;
+use axum::extract::{Path, Query};
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use axum::{Extension, Json, Router, routing::post};
+use axum::routing::{get, post};
+use axum::{Extension, Json, Router};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::json;
 
@@ -16,6 +17,7 @@ use crate::cloud::{Call, Core, ErrorCode, Fault, Key, World, serial};
 use crate::fronts::Kind;
 
 pub(super) const OPERATION: &str = "Token";
+pub(super) const MANAGED_IDENTITY_PATH: &str = "/msi/token";
 const CLIENT_PREFIX: &str = "7c1e52a9-04bd-4e37-";
 const JWT_BEARER: &str = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer";
 const ARM_SCOPES: [&str; 3] = [
@@ -36,6 +38,14 @@ pub(super) fn routes(core: &Arc<Core>, arm_url: &str) -> Router {
     let (core, own_scope) = (core.clone(), format!("{arm_url}/.default"));
     let handler = move |Path(tenant), body| handle(core, own_scope, tenant, body);
     Router::new().route("/{tenant}/oauth2/v2.0/token", post(handler))
+}
+
+/// A host's managed identity endpoint, as `IDENTITY_ENDPOINT` names one. Its `IDENTITY_HEADER` is the secret
+/// of the key that the host acts as.
+pub(super) fn managed_identity_routes(core: &Arc<Core>) -> Router {
+    let core = core.clone();
+    let handler = move |Query(query), headers| handle_managed_identity(core, query, headers);
+    Router::new().route(MANAGED_IDENTITY_PATH, get(handler))
 }
 
 /// A GUID that holds the sixteen digits of the key's ID.
@@ -94,6 +104,22 @@ async fn handle(core: Arc<Core>, own_scope: String, tenant: String, body: Bytes)
     core.serve(call, |_| account.map(|_| grant(&form)).into_response()).await
 }
 
+async fn handle_managed_identity(core: Arc<Core>, query: Form, headers: HeaderMap) -> Response {
+    let field = |name: &str| query.get(name).map_or("", String::as_str);
+    let account = key(&core.lock(), field("client_id"))
+        .filter(|key| headers.get("x-identity-header").is_some_and(|header| *header == key.secret))
+        .map(|key| key.account.clone());
+    let token = json!({
+        "token_type": "Bearer",
+        "access_token": access_token(field("client_id")),
+        "expires_on": (jiff::Timestamp::now().as_second() + 86_400).to_string(),
+        "resource": field("resource"),
+    });
+    let call =
+        Call { account: account.clone(), params: query, ..Call::new(Kind::Aks, "ManagedIdentityToken") };
+    core.serve(call, |_| account.map(|_| Json(token)).ok_or(StatusCode::BAD_REQUEST).into_response()).await
+}
+
 fn authenticate(world: &World, own_scope: &str, tenant: &str, form: &Form) -> Result<String, Refusal> {
     let field = |name: &str| form.get(name).map_or("", String::as_str);
     let bad = |error, number, message| Refusal(StatusCode::BAD_REQUEST, error, number, message);
@@ -122,8 +148,12 @@ fn key<'a>(world: &'a World, client_id: &str) -> Option<&'a Key> {
     world.accounts.key(&format!("SIMK{digits}"))
 }
 
+fn access_token(client_id: &str) -> String {
+    format!("access.{client_id}.{}", serial())
+}
+
 fn grant(form: &Form) -> Response {
-    let token = format!("access.{}.{}", form["client_id"], serial());
+    let token = access_token(&form["client_id"]);
     Json(json!({"token_type": "Bearer", "expires_in": 3599, "ext_expires_in": 3599, "access_token": token}))
         .into_response()
 }

@@ -27,6 +27,11 @@ impl Cloud {
         entra::assertion(key)
     }
 
+    /// The value for `IDENTITY_ENDPOINT`. With a key's secret in `IDENTITY_HEADER`, it gives that key's tokens.
+    pub fn azure_identity_endpoint(&self) -> String {
+        format!("{}{}", self.url(), entra::MANAGED_IDENTITY_PATH)
+    }
+
     /// The requests that ran into one of Azure's rate limits, rather than an injected fault.
     pub fn azure_throttled_calls(&self) -> Vec<Call> {
         let throttled = Outcome::Refused(THROTTLED.to_owned());

@@ -40,7 +40,7 @@ impl Front for Aks {
             ("SSL_CERT_FILE".to_owned(), authority.ca_file),
             ("MACHINEPOOL_AZURE_ENDPOINT".to_owned(), url.to_owned()),
         ]);
-        Ok(Mount { routes: arm::routes(core, url), env })
+        Ok(Mount { routes: arm::routes(core, url).merge(entra::managed_identity_routes(core)), env })
     }
 
     fn secret_data(&self, key: &Key) -> BTreeMap<String, String> {

@@ -1,0 +1,109 @@
+//! An agent pool's properties, which are the same in its own resource and in its cluster's.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::arm::Arm;
+use super::fault::Error;
+use super::limits::{Limit, Patience};
+use super::size::Size;
+use crate::api::block::aks::Aks;
+use crate::model::Fault;
+
+/// As they were read, so that a write can hand back those that we do not know.
+pub type Properties = Map<String, Value>;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AgentPool {
+    pub e_tag: Option<String>,
+    pub provisioning_state: Word,
+    pub power_state: Option<PowerState>,
+    pub status: Option<Status>,
+    #[serde(rename = "type")]
+    kind: Option<Word>,
+    pub mode: Option<Word>,
+    scale_down_mode: Option<Word>,
+    pub scale_set_priority: Option<Word>,
+    pub availability_zones: Option<Vec<String>>,
+    #[serde(rename = "vnetSubnetID")]
+    pub vnet_subnet_id: Option<String>,
+    #[serde(rename = "osDiskSizeGB")]
+    pub os_disk_size_gb: Option<u32>,
+    pub node_labels: Option<BTreeMap<String, String>>,
+    pub node_taints: Option<Vec<String>>,
+    pub tags: Option<BTreeMap<String, String>>,
+    #[serde(flatten)]
+    pub size: Size,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Status {
+    pub provisioning_error: Option<Error>,
+}
+
+#[derive(Deserialize)]
+pub struct PowerState {
+    code: Option<Word>,
+}
+
+/// A value of one of Azure's enumerations, which are open and ignore case.
+#[derive(Clone, Deserialize, PartialEq)]
+pub struct Word(pub String);
+
+impl Word {
+    pub fn is(&self, word: &str) -> bool {
+        self.0.eq_ignore_ascii_case(word)
+    }
+
+    pub fn is_any(&self, words: &[&str]) -> bool {
+        words.iter().any(|word| self.is(word))
+    }
+}
+
+fn says(field: &Option<Word>, word: &str) -> bool {
+    field.as_ref().is_some_and(|field| field.is(word))
+}
+
+impl PowerState {
+    pub fn is_stopped(&self) -> bool {
+        says(&self.code, "Stopped")
+    }
+}
+
+impl AgentPool {
+    pub fn parse(properties: &Properties) -> Result<Self, Fault> {
+        Self::deserialize(properties)
+            .map_err(|error| Fault::unreachable(format!("the agent pool could not be read: {error}")))
+    }
+
+    pub fn is_system(&self) -> bool {
+        says(&self.mode, "System")
+    }
+
+    pub fn has_scale_set(&self) -> bool {
+        says(&self.kind, "VirtualMachineScaleSets")
+    }
+
+    /// Whether AKS stops the machines that it scales in, and keeps them for later.
+    pub fn keeps_spares(&self) -> bool {
+        says(&self.scale_down_mode, "Deallocate")
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.provisioning_state.is_any(&["Failed", "Canceled"])
+    }
+}
+
+pub async fn find(arm: &Arm, block: &Aks) -> Result<Option<Properties>, Fault> {
+    #[derive(Deserialize)]
+    struct Resource {
+        properties: Properties,
+    }
+    arm.admit(Limit::OtherAks, Patience::Fails).await?;
+    let found = arm.find("AgentPools_Get", arm.agent_pool_url(block, &[]), Patience::Fails).await?;
+    Ok(found.map(|Resource { properties }| properties))
+}

@@ -1,0 +1,208 @@
+//! Describes agent pools, a cluster at a time.
+//!
+//! A poll costs two calls for each cluster: the cluster, and its scale sets. Machines are listed when
+//! something moved, and otherwise every few polls. A read for a write takes the agent pool's own resource.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
+
+use futures::StreamExt;
+use futures::future::{join, join_all};
+use parking_lot::Mutex;
+use tokio::time::Instant;
+
+use super::agent_pool::{self, AgentPool, Properties};
+use super::arm::{Arm, agent_pool_id, cluster_id};
+use super::cluster::{self, Cluster};
+use super::compute::{NodeResources, ScaleSet};
+use super::limits::{Limit, Patience};
+use super::memory::Memory;
+use super::{aks, view};
+use crate::api::block::aks::Aks;
+use crate::cloud::{Depth, Query};
+use crate::model::{Fault, FaultKind, Group, Lookup, Machine, Native, Phase, Reading};
+
+const POOLS_AT_ONCE: usize = 8;
+/// How many routine polls in a row may reuse a listing of machines.
+const REUSES: u32 = 4;
+const LISTING_LIFETIME: Duration = Duration::from_mins(15);
+/// Just long enough for many pools that are edited together to share a read of their cluster.
+const CLUSTER_LIFETIME: Duration = Duration::from_secs(2);
+
+pub struct Reader {
+    /// By cluster, the queries that wait for its budget. They all share the next read.
+    waiting: Mutex<HashMap<String, Vec<Query>>>,
+    clusters: Memory<Cluster>,
+    listings: Memory<Listing>,
+}
+
+/// An agent pool's machines, and what else was so when they were listed.
+struct Listing {
+    machines: Vec<Machine>,
+    e_tag: Option<String>,
+    sets: Vec<ScaleSet>,
+    /// AKS's count, if the target was taken from a scale set that is larger.
+    outgrown_count: Option<u32>,
+    reuses: AtomicU32,
+}
+
+/// What the queries of one read share.
+struct Round<'a> {
+    begun: Instant,
+    cluster: &'a Cluster,
+    resources: NodeResources<'a>,
+}
+
+impl<'a> Round<'a> {
+    fn new(arm: &'a Arm, begun: Instant, cluster: &'a Cluster, patience: Patience) -> Self {
+        let resources = NodeResources::new(arm, &cluster.properties.node_resource_group, patience);
+        Self { begun, cluster, resources }
+    }
+}
+
+impl Default for Reader {
+    fn default() -> Self {
+        Self {
+            waiting: Mutex::default(),
+            clusters: Memory::new(CLUSTER_LIFETIME),
+            listings: Memory::new(LISTING_LIFETIME),
+        }
+    }
+}
+
+impl Reader {
+    pub async fn describe(&self, arm: &Arm, queries: Vec<Query>) {
+        let (mut urgent, mut clusters) = (Vec::new(), Vec::new());
+        for query in queries {
+            match aks(&query.subject.block).cloned() {
+                Err(fault) => query.answer(Err(fault)),
+                Ok(block) if query.depth == Depth::BeforeWrite => {
+                    urgent.push(async move { query.answer(self.read_for_write(arm, &block).await) });
+                }
+                Ok(block) => {
+                    let mut waiting = self.waiting.lock();
+                    let queue = waiting.entry(cluster_id(&block)).or_default();
+                    queue.push(query);
+                    if queue.len() == 1 {
+                        clusters.push(self.poll_cluster(arm, block));
+                    }
+                }
+            }
+        }
+        join(join_all(urgent), join_all(clusters)).await;
+    }
+
+    /// Answers every query that waits for the cluster of this block.
+    async fn poll_cluster(&self, arm: &Arm, block: Aks) {
+        let admitted = arm.admit(Limit::GetCluster(cluster_id(&block)), Patience::Waits).await;
+        let queries = self.waiting.lock().remove(&cluster_id(&block)).unwrap_or_default();
+        let begun = Instant::now();
+        let cluster = async { admitted.map(|()| self.read_cluster(arm, &block, Patience::Waits))?.await };
+        let cluster = match cluster.await {
+            Ok(Some(cluster)) => cluster,
+            other => {
+                let reading = other.map(|_| no_cluster(arm, &block));
+                return queries.into_iter().for_each(|query| query.answer(reading.clone()));
+            }
+        };
+        let round = &Round::new(arm, begun, &cluster, Patience::Waits);
+        let answer = |query: Query| async move {
+            let reading = self.poll_pool(arm, round, &query).await;
+            query.answer(reading);
+        };
+        futures::stream::iter(queries).for_each_concurrent(POOLS_AT_ONCE, answer).await;
+    }
+
+    async fn poll_pool(&self, arm: &Arm, round: &Round<'_>, query: &Query) -> Reading {
+        let block = aks(&query.subject.block)?;
+        let Some(properties) = round.cluster.agent_pool(&block.agent_pool) else {
+            return Ok(no_agent_pool(arm, block));
+        };
+        Ok(Lookup::Found(self.group(round, block, properties, query.depth).await?.into()))
+    }
+
+    async fn read_for_write(&self, arm: &Arm, block: &Aks) -> Reading {
+        let begun = Instant::now();
+        let properties = agent_pool::find(arm, block).await?;
+        // An operation on the cluster changes the ETags of its agent pools.
+        let is_current = |cluster: &Arc<Cluster>| {
+            let both = cluster.agent_pool(&block.agent_pool).zip(properties.as_ref());
+            both.is_some_and(|(earlier, now)| earlier.get("eTag") == now.get("eTag"))
+        };
+        let mut cluster = self.clusters.get(&cluster_id(block)).filter(is_current);
+        if cluster.is_none() {
+            arm.admit(Limit::GetCluster(cluster_id(block)), Patience::Fails).await?;
+            cluster = self.read_cluster(arm, block, Patience::Fails).await?;
+        }
+        let Some(cluster) = cluster else { return Ok(no_cluster(arm, block)) };
+        let Some(properties) = properties else { return Ok(no_agent_pool(arm, block)) };
+        let round = Round::new(arm, begun, &cluster, Patience::Fails);
+        let group = self.group(&round, block, &properties, Depth::BeforeWrite).await?;
+        Ok(Lookup::Found(Group { native: Native::new(properties), ..group }.into()))
+    }
+
+    async fn read_cluster(
+        &self,
+        arm: &Arm,
+        block: &Aks,
+        patience: Patience,
+    ) -> Result<Option<Arc<Cluster>>, Fault> {
+        let begun = Instant::now();
+        let cluster = cluster::find(arm, block, patience).await?.map(Arc::new);
+        Ok(cluster.inspect(|cluster| self.clusters.put(cluster_id(block), begun, cluster.clone())))
+    }
+
+    async fn group(
+        &self,
+        round: &Round<'_>,
+        block: &Aks,
+        properties: &Properties,
+        depth: Depth,
+    ) -> Result<Group, Fault> {
+        let pool = AgentPool::parse(properties)?;
+        let sets = round.resources.scale_sets(&block.agent_pool, &pool).await?;
+        let earlier = self.listings.get(&agent_pool_id(block));
+        if let Some(listing) = earlier.as_ref().filter(|it| depth == Depth::Routine && it.reuse(&pool, &sets))
+        {
+            return view::group(block, round.cluster, &pool, &sets, listing.machines.clone());
+        }
+        let machines = round.resources.machines(&block.agent_pool, &pool, &sets).await?;
+        let group = view::group(block, round.cluster, &pool, &sets, machines.clone())?;
+
+        let outgrown_count = Some(pool.size.count()?).filter(|count| *count < group.target);
+        let listing = Listing { machines, e_tag: pool.e_tag, sets, outgrown_count, reuses: 0.into() };
+        self.listings.put(agent_pool_id(block), round.begun, listing.into());
+        // An upgrade that began between our two calls looks the same, so this is believed at second sight.
+        if outgrown_count.is_some() && earlier.is_none_or(|it| it.outgrown_count != outgrown_count) {
+            return Err(Fault::new(
+                FaultKind::Busy,
+                "the scale set has just outgrown the agent pool's count",
+            ));
+        }
+        Ok(group)
+    }
+}
+
+impl Listing {
+    /// Whether it may stand for one more poll.
+    fn reuse(&self, pool: &AgentPool, sets: &[ScaleSet]) -> bool {
+        self.e_tag == pool.e_tag
+            && self.sets == sets
+            && self.machines.iter().all(|machine| matches!(machine.phase, Phase::Running | Phase::Parked))
+            && self.reuses.fetch_add(1, Ordering::Relaxed) < REUSES
+    }
+}
+
+fn no_cluster(arm: &Arm, Aks { resource_group, cluster, .. }: &Aks) -> Lookup {
+    let account = arm.subscription.clone();
+    let message =
+        format!("Subscription {account} has no cluster {cluster} in resource group {resource_group}");
+    Lookup::Missing { account, message }
+}
+
+fn no_agent_pool(arm: &Arm, Aks { cluster, agent_pool, .. }: &Aks) -> Lookup {
+    let message = format!("Cluster {cluster} has no agent pool {agent_pool}");
+    Lookup::Missing { account: arm.subscription.clone(), message }
+}

@@ -1,0 +1,129 @@
+//! Writes to an agent pool.
+//!
+//! AKS has no PATCH. A change is the resource that was just read, edited and put back on the condition of its
+//! ETag, so it can neither undo someone else's change nor bring a deleted agent pool back.
+
+use std::collections::{BTreeMap, HashMap};
+
+use reqwest::header::{IF_MATCH, IF_NONE_MATCH};
+use reqwest::{Method, RequestBuilder, StatusCode};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::agent_pool::{AgentPool, Properties};
+use super::arm::{Arm, agent_pool_id};
+use super::limits::{Limit, Patience};
+use super::{compute, definition, operation};
+use crate::api::block::aks::{Aks, Definition};
+use crate::cloud::http::{Reply, send};
+use crate::model::{Bounds, Change, Creation, Fault, FaultKind, Group, Machine, Operation};
+
+const PUT: &str = "AgentPools_CreateOrUpdate";
+
+pub async fn create(arm: &Arm, block: &Aks, creation: &Creation) -> Result<Option<Operation>, Fault> {
+    let request = put(arm, block, definition::new_agent_pool(definition_in(block)?, creation)).await?;
+    let read = |reply: Reply| match reply.status {
+        // An earlier try got through.
+        StatusCode::PRECONDITION_FAILED => Ok(None),
+        _ => operation::begun(reply),
+    };
+    send(PUT, request.header(IF_NONE_MATCH, "*"), read).await
+}
+
+pub async fn change(
+    arm: &Arm,
+    block: &Aks,
+    group: &Group,
+    change: &Change,
+) -> Result<Option<Operation>, Fault> {
+    let read: &Properties = group.native.get()?;
+    let (pool, mut properties) = (AgentPool::parse(read)?, Value::Object(read.clone()));
+    // Every PUT sets the count. The one that was read may lag, and would have AKS remove machines.
+    let (mut count, mut bounds) = (group.target, group.bounds);
+    match change {
+        Change::Resize(resize) => {
+            count = resize.target.unwrap_or(count);
+            bounds = bounds
+                .map(|now| Bounds { min: resize.min.unwrap_or(now.min), max: resize.max.unwrap_or(now.max) });
+        }
+        Change::EnableAutoscaler(wanted) => bounds = Some(*wanted),
+        Change::DisableAutoscaler => bounds = None,
+        Change::Tag { set, remove } => properties["tags"] = json!(retagged(&group.tags, set, remove)),
+        Change::Redefine => definition::mend(definition_in(block)?, &pool, &mut properties),
+        Change::Remove(machines) => return remove(arm, block, machines).await,
+        Change::Delete => return delete(arm, block, &pool).await,
+        Change::Attach(_) | Change::Detach(_) => {
+            return Err(Fault::refused("AKS manages an agent pool's load balancers itself"));
+        }
+    }
+    pool.size.write(&mut properties, count, bounds)?;
+    let request = put(arm, block, properties).await?;
+    send(PUT, request.header(IF_MATCH, e_tag(&pool)?), operation::begun).await
+}
+
+async fn put(arm: &Arm, block: &Aks, properties: Value) -> Result<RequestBuilder, Fault> {
+    arm.admit(Limit::PutAgentPool(agent_pool_id(block)), Patience::Fails).await?;
+    let request = arm.request(Method::PUT, arm.agent_pool_url(block, &[])).await?;
+    Ok(request.json(&json!({"properties": properties})))
+}
+
+async fn delete(arm: &Arm, block: &Aks, pool: &AgentPool) -> Result<Option<Operation>, Fault> {
+    arm.admit(Limit::OtherAks, Patience::Fails).await?;
+    let request = arm.request(Method::DELETE, arm.agent_pool_url(block, &[])).await?;
+    send("AgentPools_Delete", request.header(IF_MATCH, e_tag(pool)?), operation::begun).await
+}
+
+async fn remove(arm: &Arm, block: &Aks, machines: &[Machine]) -> Result<Option<Operation>, Fault> {
+    let body = json!({"machineNames": names_in_aks(arm, block, machines).await?});
+    arm.admit(Limit::OtherAks, Patience::Fails).await?;
+    let request = arm.request(Method::POST, arm.agent_pool_url(block, &["deleteMachines"])).await?;
+    send("AgentPools_DeleteMachines", request.json(&body), operation::begun).await
+}
+
+/// AKS's name for a machine is its VM's in some layouts and its host's in others, so it is looked up.
+async fn names_in_aks(arm: &Arm, block: &Aks, machines: &[Machine]) -> Result<Vec<String>, Fault> {
+    #[derive(Deserialize)]
+    struct Listed {
+        name: String,
+        properties: Link,
+    }
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Link {
+        resource_id: Option<String>,
+    }
+    arm.admit(Limit::OtherAks, Patience::Fails).await?;
+    let url = arm.agent_pool_url(block, &["machines"]);
+    let listed: Vec<Listed> = arm.list("Machines_List", url, Patience::Fails).await?;
+    let mut names: HashMap<_, _> = listed
+        .into_iter()
+        .filter_map(|it| Some((compute::provider_id(&it.properties.resource_id?).key(), it.name)))
+        .collect();
+    let name = |machine: &Machine| {
+        let unlisted = || Fault::new(FaultKind::Busy, format!("AKS does not list machine {}", machine.name));
+        names.remove(&machine.provider_id.key()).ok_or_else(unlisted)
+    };
+    machines.iter().map(name).collect()
+}
+
+/// A PUT replaces all tags, and their keys ignore case.
+fn retagged(
+    tags: &BTreeMap<String, String>,
+    set: &BTreeMap<String, String>,
+    remove: &[String],
+) -> BTreeMap<String, String> {
+    let mut tags = tags.clone();
+    tags.retain(|key, _| !set.keys().chain(remove).any(|other| other.eq_ignore_ascii_case(key)));
+    tags.extend(set.clone());
+    tags
+}
+
+fn e_tag(pool: &AgentPool) -> Result<String, Fault> {
+    let missing =
+        || Fault::refused("AKS gave no ETag, so a write is not safe; check MACHINEPOOL_AZURE_API_VERSION");
+    Ok(format!("\"{}\"", pool.e_tag.as_ref().ok_or_else(missing)?.trim_matches('"')))
+}
+
+fn definition_in(block: &Aks) -> Result<&Definition, Fault> {
+    block.definition.as_ref().ok_or_else(|| Fault::refused("the spec has no definition"))
+}

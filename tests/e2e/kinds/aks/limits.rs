@@ -1,0 +1,76 @@
+//! Azure's rate limits, which the simulator enforces here.
+
+use std::time::Duration;
+
+use machinepool_sim::{Fault, GroupSpec, Kind, Scope};
+use serde_json::json;
+
+use super::{FIXTURE, calls};
+use crate::rig::Rig;
+
+#[test]
+fn a_hundred_pools_stay_inside_the_limits() {
+    let rig = Rig::without_operator();
+    let spec = |index: u32| GroupSpec {
+        cluster: format!("cluster{}", index % 2),
+        ..GroupSpec::new(&format!("pool{index}"), 0)
+    };
+    let groups: Vec<_> =
+        (0..100).map(|index| rig.tracked(rig.cloud.add_group(Kind::Aks, spec(index)))).collect();
+    let pools: Vec<_> =
+        groups.iter().map(|group| rig.pool(group.name(), group, json!({"replicas": 0}))).collect();
+    rig.operator.start();
+    pools.iter().for_each(|pool| pool.wait_ready());
+    assert!(calls(&rig, "AgentPools_Get").is_empty());
+
+    // Each of these needs a read of its own first, and together they are more than one burst.
+    pools[..64].iter().for_each(|pool| pool.edit(json!({"tags": {"team": "data"}})));
+    rig.until("all are tagged", || groups[..64].iter().all(|group| !group.tags().is_empty()));
+    let throttled = rig.cloud.azure_throttled_calls();
+    assert!(throttled.is_empty(), "{:?}", throttled[0]);
+}
+
+#[test]
+fn a_poll_at_rest_costs_two_calls_for_a_cluster_and_now_and_then_one_for_a_pool() {
+    let rig = Rig::start();
+    let groups = ["a", "b", "c", "d"].map(|name| FIXTURE.group(&rig, GroupSpec::new(name, 1)));
+    for group in &groups {
+        let pool = rig.pool(group.name(), group, json!({}));
+        pool.wait_size(group, 1);
+        pool.wait("its capacity", |pool| pool["status"]["capacity"].is_object());
+    }
+    rig.polls(&groups[0]);
+
+    let start = rig.cloud.calls().len();
+    let count = |operation| rig.cloud.calls()[start..].iter().filter(|it| it.operation == operation).count();
+    rig.until("ten polls", || count("ManagedClusters_Get") >= 10);
+    rig.operator.kill();
+    let [polls, sets, machines] =
+        ["ManagedClusters_Get", "VirtualMachineScaleSets_List", "VirtualMachineScaleSetVMs_List"].map(count);
+    assert_eq!(rig.cloud.calls().len() - start, polls + sets + machines);
+    assert!(sets <= polls + 1, "{sets} in {polls}");
+    assert!(machines <= groups.len() * (polls / 5 + 1), "{machines} in {polls}");
+}
+
+#[test]
+fn a_throttled_subscription_waits_as_told_while_another_goes_on() {
+    let rig = Rig::start();
+    let (slowed, _pool) = FIXTURE.adopted(&rig, 0);
+    let key = rig.cloud.add_account();
+    let other =
+        FIXTURE.group(&rig, GroupSpec { account: Some(key.account.clone()), ..GroupSpec::new("other", 0) });
+    let data = rig.cloud.secret_data(Kind::Aks, &key);
+    rig.apply(
+        json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "other"}, "stringData": data}),
+    );
+
+    let throttle = Fault::Throttle { retry_after: Some(Duration::from_mins(2)) };
+    rig.cloud.inject(throttle, Scope::operation("ManagedClusters_Get").group(&slowed).times(1));
+    let pool = rig.pool("other", &other, json!({"replicas": 1, "credentialsRef": {"name": "other"}}));
+    pool.wait_size(&other, 1);
+    let slowed_calls =
+        || rig.cloud.calls().iter().filter(|it| it.account.as_deref() == Some(slowed.account())).count();
+    let before = slowed_calls();
+    rig.polls(&other);
+    assert_eq!(slowed_calls(), before);
+}
