@@ -190,14 +190,103 @@ spec:
               alibaba:
                 description: An Alibaba Cloud ESS scaling group.
                 properties:
+                  definition:
+                    description: >-
+                      Makes the group if it is missing, and keeps it so. Without this, a missing
+                      group is an error.
+                    properties:
+                      launchTemplate:
+                        description: The ECS launch template for new machines. Changing it replaces no machine.
+                        properties:
+                          id:
+                            description: The template's ID.
+                            maxLength: 128
+                            minLength: 1
+                            type: string
+                          name:
+                            description: The template's name.
+                            maxLength: 128
+                            minLength: 1
+                            type: string
+                          version:
+                            description: >-
+                              A version number in quotes, or the cloud's word for the latest or the default
+                              version.
+                            maxLength: 32
+                            minLength: 1
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set either name or id
+                          rule: has(self.name) != has(self.id)
+                      vSwitches:
+                        description: >-
+                          The IDs of the vSwitches to launch in. They cannot be changed once the group
+                          exists.
+                        items:
+                          maxLength: 64
+                          pattern: ^vsw-[0-9a-z]+$
+                          type: string
+                        maxItems: 8
+                        minItems: 1
+                        type: array
+                      vpc:
+                        description: >-
+                          The ID of the VPC in which zones are looked up. It cannot be changed once the
+                          group exists.
+                        maxLength: 64
+                        pattern: ^vpc-[0-9a-z]+$
+                        type: string
+                      zones:
+                        description: >-
+                          The zones to launch in, such as cn-hangzhou-h. The VPC must have exactly one
+                          vSwitch in each. They cannot be changed once the group exists.
+                        items:
+                          maxLength: 64
+                          pattern: ^[a-z0-9-]+$
+                          type: string
+                        maxItems: 8
+                        minItems: 1
+                        type: array
+                    required:
+                    - launchTemplate
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set either vSwitches, or vpc and zones
+                      rule: has(self.vSwitches) != has(self.vpc) && has(self.vpc) == has(self.zones)
+                    - message: launchTemplate.version is a number in quotes, Default or Latest
+                      rule: "!has(self.launchTemplate.version) || self.launchTemplate.version.matches('^(Default|Latest|[1-9][0-9]*)$')"
+                  loadBalancers:
+                    description: >-
+                      SLB (Classic Load Balancer) instances to keep the group attached to. One that
+                      is dropped from here is detached, if the operator attached it.
+                    items:
+                      properties:
+                        loadBalancerID:
+                          description: The SLB instance's ID.
+                          maxLength: 64
+                          pattern: ^lb-[0-9a-z]+$
+                          type: string
+                      required:
+                      - loadBalancerID
+                      type: object
+                    maxItems: 30
+                    type: array
                   region:
-                    maxLength: 255
+                    description: The group's region, such as cn-hangzhou.
+                    maxLength: 32
+                    pattern: ^[a-z]{2,3}(-[a-z0-9]+)+$
                     type: string
                     x-kubernetes-validations:
                     - message: cannot be changed; create another pool for another group
                       rule: self == oldSelf
                   scalingGroup:
-                    maxLength: 255
+                    description: >-
+                      The group's ID (asg-…) or its name. Only a group that is given by name can be
+                      made.
+                    maxLength: 64
+                    minLength: 2
+                    pattern: ^[\p{L}\p{N}][-\p{L}\p{N}_.]*$
                     type: string
                     x-kubernetes-validations:
                     - message: cannot be changed; create another pool for another group

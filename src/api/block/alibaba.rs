@@ -4,14 +4,69 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Names;
+use super::aws::LaunchTemplate;
+
+/// The region becomes part of a host name, so it can hold nothing else.
+const REGION: &str = r"^[a-z]{2,3}(-[a-z0-9]+)+$";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Alibaba {
-    #[schemars(length(max = 255))]
+    /// The group's region, such as cn-hangzhou.
+    #[schemars(length(max = 32), pattern(REGION))]
     pub region: String,
-    #[schemars(length(max = 255))]
+
+    /// The group's ID (asg-…) or its name. Only a group that is given by name can be made.
+    #[schemars(length(min = 2, max = 64), pattern(r"^[\p{L}\p{N}][-\p{L}\p{N}_.]*$"))]
     pub scaling_group: String,
+
+    /// Makes the group if it is missing, and keeps it so. Without this, a missing group is an error.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub definition: Option<Definition>,
+
+    /// SLB (Classic Load Balancer) instances to keep the group attached to. One that is dropped from here is
+    /// detached, if the operator attached it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 30))]
+    pub load_balancers: Vec<LoadBalancer>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "has(self.vSwitches) != has(self.vpc) && has(self.vpc) == has(self.zones)",
+    "message": "set either vSwitches, or vpc and zones",
+}, {
+    "rule": "!has(self.launchTemplate.version) || self.launchTemplate.version.matches('^(Default|Latest|[1-9][0-9]*)$')",
+    "message": "launchTemplate.version is a number in quotes, Default or Latest",
+}]))]
+pub struct Definition {
+    /// The ECS launch template for new machines. Changing it replaces no machine.
+    pub launch_template: LaunchTemplate,
+
+    /// The IDs of the vSwitches to launch in. They cannot be changed once the group exists.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 8), inner(length(max = 64), pattern(r"^vsw-[0-9a-z]+$")))]
+    pub v_switches: Option<Vec<String>>,
+
+    /// The ID of the VPC in which zones are looked up. It cannot be changed once the group exists.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 64), pattern(r"^vpc-[0-9a-z]+$"))]
+    pub vpc: Option<String>,
+
+    /// The zones to launch in, such as cn-hangzhou-h. The VPC must have exactly one vSwitch in each. They
+    /// cannot be changed once the group exists.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 8), inner(length(max = 64), pattern(r"^[a-z0-9-]+$")))]
+    pub zones: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
+pub struct LoadBalancer {
+    /// The SLB instance's ID.
+    #[serde(rename = "loadBalancerID")]
+    #[schemars(length(max = 64), pattern(r"^lb-[0-9a-z]+$"))]
+    pub load_balancer_id: String,
 }
 
 impl Names for Alibaba {
@@ -24,6 +79,10 @@ impl Names for Alibaba {
     }
 
     fn has_definition(&self) -> bool {
-        false
+        self.definition.is_some()
+    }
+
+    fn load_balancers(&self) -> Vec<&str> {
+        self.load_balancers.iter().map(|balancer| balancer.load_balancer_id.as_str()).collect()
     }
 }

@@ -1,7 +1,31 @@
-//! Alibaba.
+//! Alibaba Cloud ESS scaling groups.
 
-use super::{Cloud, Provider, Secret};
-use crate::model::{Fault, TagRules};
+mod activity;
+mod autoscalers;
+mod balancers;
+mod catalogue;
+mod client;
+mod create;
+mod credentials;
+mod definition;
+mod fault;
+mod groups;
+mod listing;
+mod params;
+mod read;
+mod service;
+mod signer;
+mod tags;
+mod view;
+mod write;
+
+use async_trait::async_trait;
+
+use self::client::Client;
+use super::{Cloud, Provider, Query, Search, Secret};
+use crate::api::Block;
+use crate::api::block::alibaba::Alibaba as Spec;
+use crate::model::{Change, Creation, Fault, Group, Operation, Progress, ProviderId, Shape, TagRules};
 
 pub struct Alibaba;
 
@@ -11,10 +35,67 @@ impl Provider for Alibaba {
     }
 
     fn tag_rules(&self) -> &'static TagRules {
-        &TagRules { ignores_key_case: false, check: |_, _| Ok(()) }
+        &TagRules { ignores_key_case: false, check: tags::check }
     }
 
-    fn connect(&self, _: &str, _: Option<&Secret>) -> Result<Box<dyn Cloud>, Fault> {
-        Err(Fault::refused("this cloud is not supported"))
+    fn connect(&self, region: &str, secret: Option<&Secret>) -> Result<Box<dyn Cloud>, Fault> {
+        Ok(Box::new(Ess { client: Client::new(region, secret)?, memory: read::Memory::default() }))
+    }
+}
+
+struct Ess {
+    client: Client,
+    memory: read::Memory,
+}
+
+#[async_trait]
+impl Cloud for Ess {
+    async fn describe(&self, queries: Vec<Query>) {
+        read::describe(&self.client, &self.memory, queries).await;
+    }
+
+    async fn create(&self, block: &Block, creation: &Creation) -> Result<Option<Operation>, Fault> {
+        create::create(&self.client, spec(block)?, creation).await.map(|()| None)
+    }
+
+    async fn change(
+        &self,
+        block: &Block,
+        group: &Group,
+        change: &Change,
+    ) -> Result<Option<Operation>, Fault> {
+        write::change(&self.client, spec(block)?, group, change).await
+    }
+
+    async fn progress(&self, _: &Block, operation: &Operation) -> Result<Progress, Fault> {
+        activity::progress(&self.client, operation).await
+    }
+
+    async fn shape(&self, machine_type: &str) -> Result<Shape, Fault> {
+        catalogue::shape(&self.client, machine_type).await
+    }
+
+    async fn discover(&self, _: &Search) -> Result<Vec<Block>, Fault> {
+        let groups =
+            groups::all(&self.client).await?.into_iter().filter(groups::ScalingGroup::holds_machines);
+        let blocks = groups.map(|group| Spec {
+            region: self.client.region.clone(),
+            scaling_group: group.name,
+            definition: None,
+            load_balancers: Vec::new(),
+        });
+        Ok(blocks.map(Block::Alibaba).collect())
+    }
+
+    fn may_hold(&self, _: &Block, machine: &ProviderId) -> bool {
+        let id = machine.0.strip_prefix("alicloud://").unwrap_or(&machine.0);
+        id.split_once('.').is_some_and(|(region, _)| region == self.client.region)
+    }
+}
+
+fn spec(block: &Block) -> Result<&Spec, Fault> {
+    match block {
+        Block::Alibaba(spec) => Ok(spec),
+        _ => Err(Fault::refused("the pool does not name a scaling group")),
     }
 }
