@@ -161,9 +161,13 @@ impl Round<'_> {
         group.autoscaler = autoscalers.as_ref().map_err(Clone::clone)?.of(described);
         if group.obstacle.is_none() && described.desired_capacity().is_none() {
             // Its target is the number of its machines, which a refresh's surge would seem to have raised.
-            let refreshes = self.refreshes.get_or_init(|| listing::all_by_token(client, scope())).await;
-            group.obstacle =
-                unless_throttled(refreshes)?.and_then(|all| activity::refresh_under_way(all, described));
+            match self.refreshes.get_or_init(|| listing::all_by_token(client, scope())).await {
+                Ok(refreshes) => group.obstacle = activity::refresh_under_way(refreshes, described),
+                Err(fault) if fault.is_transient() => return Err(fault.clone()),
+                Err(fault) => {
+                    group.remark = Some(format!("An instance refresh would go unnoticed ({fault})."))
+                }
+            }
         }
         if group.obstacle.is_none() && group.filled() < group.target {
             group.launch_failure = activity::launch_failure(client, described).await;

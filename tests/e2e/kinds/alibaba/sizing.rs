@@ -62,6 +62,8 @@ fn without_a_desired_capacity_a_surge_is_waited_out_and_a_failed_launch_reported
     pool.wait_size(&group, 1);
     assert!(rig.cloud.writes().is_empty());
 
+    rig.cloud.inject(Fault::Forbidden, Scope::operation("DescribeInstanceRefreshes"));
+    pool.wait("a remark", |pool| pool["status"].to_string().contains("refresh would go unnoticed"));
     group.fail_launches(Some(LaunchFailure::Quota));
     pool.scale(2);
     assert!(pool.wait_reason("LaunchFailed").contains("QuotaExceed"));
@@ -80,8 +82,9 @@ fn a_removal_that_does_not_succeed_is_reported_and_its_node_stays() {
         (rig.pool(&ending.to_lowercase(), &group, spec), group)
     });
     for ((pool, group), (_, words, fewest)) in pools.iter().zip(endings) {
-        assert!(pool.wait_event("OperationFailed").contains(words));
-        assert!(pool.wait_reason("CloudRefused").contains("could not be released"));
+        let event = pool.wait_event("OperationFailed");
+        assert!(event.contains(words) && event.contains("could not be released"), "{event}");
+        assert!(pool.wait_reason("CloudRefused").contains(words));
         assert!(group.machines().len() >= fewest);
         assert!(group.machines().iter().all(|machine| rig.node(&machine.node_name).is_some()));
     }
