@@ -98,7 +98,8 @@ fn has_landed(write: &Write, group: Option<&Group>) -> bool {
             let named: HashSet<_> = write.machines.iter().map(|id| MachineKey::of(id)).collect();
             let stays =
                 group.machines.iter().any(|it| it.is_member() && named.contains(&it.provider_id.key()));
-            !stays && (moved || group.limits.removal_may_keep_target)
+            // A read from before the machines were launched lacks them too, but has a lower target.
+            !stays && (moved || group.limits.removal_may_keep_target) && Some(group.target) >= write.target
         }
         Action::EnableAutoscaler => group.autoscaler_switch == Some(true),
         Action::DisableAutoscaler => group.autoscaler_switch == Some(false),
