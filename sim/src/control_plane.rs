@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use parking_lot::Mutex;
 use serde_json::json;
 
 use crate::process::{Process, Scratch, free_port};
-use crate::tools::tool;
+use crate::tools::{tool, workspace};
 
 const CONTROLLERS: &str = "disruption-controller,deployment-controller,replicaset-controller,\
     horizontal-pod-autoscaler-controller,serviceaccount-controller,namespace-controller,\
@@ -81,6 +81,12 @@ impl ControlPlane {
         command
     }
 
+    /// Applies the CRD from the repository, and returns once it is served.
+    pub fn install_crd(&self) -> Result<()> {
+        run(self.kubectl().args(["apply", "-f"]).arg(workspace().join("crds")))?;
+        run(self.kubectl().args(["wait", "--for=condition=Established", "crd", "--all"]))
+    }
+
     /// Adds kube-controller-manager and kube-scheduler, unless they run already.
     pub fn start_controllers(&self) -> Result<()> {
         let mut controllers = self.controllers.lock();
@@ -109,7 +115,8 @@ impl ControlPlane {
         process.wait_until(|_| self.is_ready())
     }
 
-    fn component(&self, name: &str) -> Result<Command> {
+    /// The command for a part of the control plane, such as kube-scheduler, with no port and no election.
+    pub fn component(&self, name: &str) -> Result<Command> {
         let mut command = Command::new(tool(name)?);
         command.arg("--kubeconfig").arg(&self.kubeconfig);
         command.args([
@@ -193,4 +200,10 @@ fn api_server(dir: &Path, etcd_port: u16, port: u16) -> Result<Command> {
         "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
     ]);
     Ok(command)
+}
+
+pub(crate) fn run(kubectl: &mut Command) -> Result<()> {
+    let output = kubectl.output().context("cannot run kubectl")?;
+    ensure!(output.status.success(), "kubectl failed: {}", String::from_utf8_lossy(&output.stderr));
+    Ok(())
 }

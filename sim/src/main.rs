@@ -1,4 +1,7 @@
-//! Runs the operator against simulated clouds, for people to try.
+//! Runs the operator against simulated clouds, for people to try, to watch and to measure.
+
+mod bench;
+mod demo;
 
 use anyhow::Result;
 use clap::Parser;
@@ -8,12 +11,18 @@ use machinepool_sim::{GroupSpec, Kind, Sandbox};
 enum Command {
     /// Run a control plane, the clouds and the operator, with one pool of each kind, until Ctrl-C
     Sandbox,
+    /// Tour the product with real kubectl, and clean up
+    Demo,
+    /// Measure the release binary beside kube-controller-manager
+    Bench,
 }
 
 #[tokio::main]
 async fn main() -> Result<()> {
     match Command::parse() {
         Command::Sandbox => sandbox().await,
+        Command::Demo => demo::run().await,
+        Command::Bench => bench::run().await,
     }
 }
 

@@ -80,6 +80,13 @@ impl Process {
         self.child.id()
     }
 
+    /// The most bytes that the program has held in memory. It needs Linux.
+    pub fn peak_memory(&self) -> Result<u64> {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.pid()))?;
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+        Ok(peak.context("the program has ended")?.trim().parse::<u64>()? << 10)
+    }
+
     /// All that the program has written so far, to either stream.
     pub fn log(&self) -> String {
         let mut log = Vec::new();

@@ -4,9 +4,10 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde_json::json;
 
+use crate::control_plane::run;
 use crate::{Cloud, ControlPlane, Group, Kubelet, Process, workspace};
 
 /// Everything stops when this is dropped.
@@ -30,8 +31,7 @@ impl Sandbox {
         ensure!(binary.exists(), "{} is missing: run `cargo build --workspace`", binary.display());
         let control_plane = ControlPlane::start()?;
         control_plane.start_controllers()?;
-        run(control_plane.kubectl().args(["apply", "--server-side", "-f"]).arg(workspace().join("crds")))?;
-        run(control_plane.kubectl().args(["wait", "--for=condition=Established", "crd", "--all"]))?;
+        control_plane.install_crd()?;
         let cloud = Cloud::start().await?;
         let kubelet = cloud.join(control_plane.client().await?);
 
@@ -54,8 +54,14 @@ impl Sandbox {
         Ok(Self { operator, kubelet, cloud, control_plane })
     }
 
-    /// Applies a pool that adopts `group` at its present size, and returns the path of its manifest.
-    pub fn add_pool(&self, name: &str, group: &Group) -> Result<PathBuf> {
+    /// Applies a pool that adopts `group` at its present size.
+    pub fn add_pool(&self, name: &str, group: &Group) -> Result<()> {
+        let manifest = Self::write_manifest(name, group)?;
+        run(self.control_plane.kubectl().args(["apply", "-f"]).arg(manifest))
+    }
+
+    /// Writes such a pool to `NAME.yaml`, and returns that path.
+    pub fn write_manifest(name: &str, group: &Group) -> Result<PathBuf> {
         let mut spec = group.spec_block();
         spec["replicas"] = group.target().into();
         let pool = json!({
@@ -66,15 +72,8 @@ impl Sandbox {
         });
         let manifest = Self::dir().join(format!("{name}.yaml"));
         fs::write(&manifest, serde_saphyr::to_string(&pool)?)?;
-        run(self.control_plane.kubectl().args(["apply", "-f"]).arg(&manifest))?;
         Ok(manifest)
     }
-}
-
-fn run(kubectl: &mut Command) -> Result<()> {
-    let output = kubectl.output().context("cannot run kubectl")?;
-    ensure!(output.status.success(), "kubectl failed: {}", String::from_utf8_lossy(&output.stderr));
-    Ok(())
 }
 
 fn quote(text: &str) -> String {

@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 use k8s_openapi::api::core::v1::Node;
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams};
 use kube::{Api, Client};
-use machinepool_sim::{Cause, Cloud, ControlPlane, Group, GroupSpec, Kind, Kubelet, workspace};
+use machinepool_sim::{Cause, Cloud, ControlPlane, Group, GroupSpec, Kind, Kubelet};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
@@ -33,14 +33,7 @@ static SHARED_CONTROL_PLANE: LazyLock<Arc<ControlPlane>> = LazyLock::new(control
 
 pub fn control_plane_with_crd() -> Arc<ControlPlane> {
     let control_plane = ControlPlane::start().unwrap();
-    let crds = workspace().join("crds");
-    for args in [
-        &["apply", "-f", crds.to_str().unwrap()][..],
-        &["wait", "--for=condition=Established", "crd", "--all"],
-    ] {
-        let output = control_plane.kubectl().args(args).output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    }
+    control_plane.install_crd().unwrap();
     Arc::new(control_plane)
 }
 

@@ -1,0 +1,166 @@
+//! The cluster and the cloud that are measured on.
+
+use std::collections::HashSet;
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
+use kube::api::{
+    ApiResource, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams, PostParams, WatchEvent,
+    WatchParams,
+};
+use kube::{Api, Client};
+use machinepool_sim::{Cloud, ControlPlane, Group, GroupSpec, Kind, Machine, Process, workspace};
+use serde_json::{Value, json};
+
+const IMAGES: usize = 50;
+const REQUESTS_AT_ONCE: usize = 8;
+const QUIET: Duration = Duration::from_secs(5);
+const PATIENCE: Duration = Duration::from_secs(240);
+
+pub struct Fleet {
+    pub groups: Vec<Group>,
+    pub pools: Api<DynamicObject>,
+    pub cloud: Cloud,
+    client: Client,
+    pub control_plane: ControlPlane,
+}
+
+impl Fleet {
+    /// The first half of the pools state their count, and the rest follow the cloud's.
+    pub async fn start(pools: usize, size: u32) -> Result<Self> {
+        let control_plane = ControlPlane::start()?;
+        control_plane.install_crd()?;
+        let (client, cloud) = (control_plane.client().await?, Cloud::start().await?);
+        let group = |index| cloud.add_group(Kind::Aws, GroupSpec::new(&format!("pool-{index}"), size));
+        let groups = (0..pools).map(group).collect();
+        let pools = api(&client, "machinepool.dev", "v1alpha1", "MachinePool");
+        let fleet = Self { groups, pools, cloud, client, control_plane };
+
+        let machines = futures::stream::iter(fleet.groups.iter().flat_map(Group::machines)).map(Ok);
+        let fleet_ref = &fleet;
+        machines
+            .try_for_each_concurrent(REQUESTS_AT_ONCE, |it| async move { fleet_ref.register(&it).await })
+            .await?;
+        for (index, group) in fleet.groups.iter().enumerate() {
+            let mut spec = group.spec_block();
+            spec["replicas"] = json!((index * 2 < fleet.groups.len()).then_some(size));
+            let metadata = json!({"name": group.name()});
+            let pool = json!({"apiVersion": "machinepool.dev/v1alpha1", "kind": "MachinePool", "metadata": metadata, "spec": spec});
+            create(&fleet.pools, pool).await?;
+        }
+        Ok(fleet)
+    }
+
+    pub fn api(&self, group: &str, kind: &str) -> Api<DynamicObject> {
+        api(&self.client, group, "v1", kind)
+    }
+
+    pub fn start_operator(&self) -> Result<Process> {
+        let mut command = Command::new(workspace().join("target/release/machinepool"));
+        command.args(["run", "--listen=127.0.0.1:0"]).envs(self.cloud.env());
+        Process::spawn(command.env("KUBECONFIG", self.control_plane.kubeconfig()))
+    }
+
+    /// A Node as heavy as a real one, most of which is its list of images.
+    pub async fn register(&self, machine: &Machine) -> Result<()> {
+        let image = |index: usize| {
+            let name = format!("registry.example.com/platform/team-{index}/service-{index}");
+            json!({"names": [format!("{name}@sha256:{index:064x}"), format!("{name}:v1.{index}.0")], "sizeBytes": 123_456_789})
+        };
+        let labels: serde_json::Map<_, _> =
+            (0..15).map(|index| (format!("example.com/label-{index}"), json!(machine.zone))).collect();
+        let resources = json!({"cpu": "2", "memory": "8Gi", "pods": "110", "ephemeral-storage": "80Gi"});
+        let node = json!({
+            "apiVersion": "v1",
+            "kind": "Node",
+            "metadata": {"name": machine.node_name, "labels": labels},
+            "spec": {"providerID": machine.provider_id},
+            "status": {
+                "capacity": resources,
+                "allocatable": resources,
+                "conditions": conditions(),
+                "images": (0..IMAGES).map(image).collect::<Vec<_>>(),
+            },
+        });
+        create(&self.api("", "Node"), node).await
+    }
+
+    pub async fn heartbeat(&self, machine: &Machine) -> Result<()> {
+        let patch = Patch::Merge(json!({"status": {"conditions": conditions()}}));
+        self.api("", "Node").patch_status(&machine.node_name, &PatchParams::default(), &patch).await?;
+        Ok(())
+    }
+
+    /// The version of every pool and Event. A write adds one that was not there before.
+    pub async fn versions(&self) -> Result<HashSet<Option<String>>> {
+        let mut versions = HashSet::new();
+        for api in [&self.pools, &self.api("", "Event")] {
+            let objects = api.list_metadata(&ListParams::default()).await?;
+            versions.extend(objects.into_iter().map(|object| object.metadata.resource_version));
+        }
+        Ok(versions)
+    }
+
+    /// Returns once no pool has changed, and the cloud has had no call, for a while.
+    pub async fn until_quiet(&self) -> Result<()> {
+        let mut last = None;
+        loop {
+            let now = Some((self.versions().await?, self.cloud.calls().len()));
+            if std::mem::replace(&mut last, now) == last {
+                return Ok(());
+            }
+            tokio::time::sleep(QUIET).await;
+        }
+    }
+}
+
+fn api(client: &Client, group: &str, version: &str, kind: &str) -> Api<DynamicObject> {
+    let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind));
+    match kind {
+        "Node" => Api::all_with(client.clone(), &resource),
+        _ => Api::default_namespaced_with(client.clone(), &resource),
+    }
+}
+
+pub async fn create(api: &Api<DynamicObject>, object: Value) -> Result<()> {
+    api.create(&PostParams::default(), &serde_json::from_value(object)?).await?;
+    Ok(())
+}
+
+fn conditions() -> Vec<Value> {
+    let now = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
+    let condition = |(type_, status)| json!({"type": type_, "status": status, "lastHeartbeatTime": now, "reason": "Kubelet", "message": "kubelet is posting status"});
+    [("MemoryPressure", "False"), ("DiskPressure", "False"), ("PIDPressure", "False"), ("Ready", "True")]
+        .map(condition)
+        .into()
+}
+
+pub fn is_ready(pool: &Value) -> bool {
+    let mut conditions = pool["status"]["conditions"].as_array().into_iter().flatten();
+    conditions.any(|condition| condition["type"] == "Ready" && condition["status"] == "True")
+}
+
+/// Every version of a kind's objects from now on.
+pub struct Changes(BoxStream<'static, kube::Result<WatchEvent<DynamicObject>>>);
+
+impl Changes {
+    pub async fn of(api: &Api<DynamicObject>) -> Result<Self> {
+        let version = api.list_metadata(&ListParams::default().limit(1)).await?.metadata.resource_version;
+        Ok(Self(api.watch(&WatchParams::default(), &version.unwrap_or_default()).await?.boxed()))
+    }
+
+    pub async fn next(&mut self, wanted: impl Fn(&Value) -> bool) -> Result<Value> {
+        loop {
+            let event =
+                tokio::time::timeout(PATIENCE, self.0.try_next()).await??.context("the watch ended")?;
+            if let WatchEvent::Added(object) | WatchEvent::Modified(object) = event
+                && let Some(object) = Some(json!(object)).filter(&wanted)
+            {
+                return Ok(object);
+            }
+        }
+    }
+}
