@@ -1,0 +1,149 @@
+//! What must always hold. These work from the truth, and not from what the operator believes.
+
+use jiff::Timestamp;
+
+use super::Simulation;
+use super::cloud::Cloud;
+use super::cluster::uid;
+use crate::api::{Author, Autoscaling, DeletionPolicy, FINALIZER, MachinePool, Management, Status};
+use crate::model::{Change, Evidence, Machine};
+use crate::plan::{Edit, Rival, Step};
+
+/// The count that the pool should have, given the cloud's.
+fn goal(pool: &MachinePool, cloud: &Cloud) -> u32 {
+    let autoscaled = match (pool.spec.autoscaling, pool.foreign_managed_by()) {
+        (Autoscaling::Enabled, _) => true,
+        (_, Some(value)) => value != "false",
+        (autoscaling, None) => autoscaling == Autoscaling::Detect && cloud.group.autoscaler != Evidence::None,
+    };
+    let asked = pool.replicas().filter(|(_, author)| *author != Author::Operator && !autoscaled);
+    let count = pool.spec.clamp(asked.map_or(cloud.group.target, |(replicas, _)| replicas));
+    if pool.metadata.deletion_timestamp.is_some() { 0 } else { count }
+}
+
+fn assert_may_act(simulation: &Simulation, uid: &str) {
+    let pool = simulation.cluster.pool(uid).expect("a pool that is gone was acted for");
+    assert!(
+        pool.spec.management == Management::Manage && !pool.is_paused(),
+        "a pool that is hands-off was acted for"
+    );
+    assert!(Rival::of(pool).holds, "a pool acted without the claim");
+    let is_retained = pool.spec.deletion_policy == DeletionPolicy::Retain;
+    assert!(!(is_retained && pool.metadata.deletion_timestamp.is_some()), "a retained pool acted as it went");
+}
+
+pub fn change(simulation: &Simulation, own: &str, change: &Change) {
+    let Simulation { now, cloud, cluster, watched, .. } = simulation;
+    assert_may_act(simulation, own);
+    let pool = cluster.pool(own).unwrap();
+    let target = cloud.group.target;
+    let after = match change {
+        Change::Resize(resize) => resize.target.unwrap_or(target),
+        Change::Remove(machines) => {
+            let has_pod = |machine: &&Machine| cluster.pods.iter().any(|(node, _)| *node == machine.name);
+            assert_eq!(machines.iter().find(has_pod), None, "a machine went with a pod on it");
+            target.saturating_sub(machines.len() as u32)
+        }
+        _ => {
+            assert!(pool.metadata.deletion_timestamp.is_some(), "a live pool's group was deleted");
+            let mut others = watched.pools.iter().filter(|other| uid(other) != own);
+            assert!(
+                others.all(|it| it.metadata.deletion_timestamp.is_some()),
+                "a group that is named was deleted"
+            );
+            0
+        }
+    };
+    let goal = goal(pool, cloud);
+    let is_toward_goal = (goal.min(target)..=goal.max(target)).contains(&after);
+    let ends_removal = cloud.unfilled > 0 && after == cloud.group.filled();
+    assert!(
+        is_toward_goal || ends_removal || cloud.is_busy() || cloud.is_disturbed(*now),
+        "{change:?} takes {target} to {after}, not toward {goal}"
+    );
+}
+
+pub fn resize(cloud: &Cloud, target: u32, now: Timestamp) {
+    assert!(
+        target >= cloud.group.filled() || cloud.is_disturbed(now),
+        "the cloud was left to pick a machine"
+    );
+}
+
+pub fn step(simulation: &Simulation, own: &str, step: &Step) {
+    let is_on_record = |node: &str| {
+        let pool = simulation.cluster.pool(own).unwrap();
+        let has_finalizer = pool.metadata.finalizers.iter().flatten().any(|finalizer| finalizer == FINALIZER);
+        has_finalizer
+            && pool.status.iter().flat_map(|status| &status.departures).any(|it| it.provider_id == node)
+    };
+    match step {
+        Step::Mark { mark: None, .. } => {}
+        Step::Mark { node, .. } => {
+            assert_may_act(simulation, own);
+            assert!(is_on_record(node), "{node} was marked before its departure was on record");
+        }
+        Step::Evict(pod) => {
+            assert_may_act(simulation, own);
+            let mut nodes =
+                simulation.cluster.pods.iter().filter(|(_, it)| it.id == *pod).map(|(node, _)| node);
+            assert!(nodes.all(|node| is_on_record(node)), "a pod was evicted from a Node that stays");
+        }
+        Step::DeleteNode { node, .. } => {
+            let exists = simulation.cloud.group.machines.iter().any(|machine| machine.name == *node);
+            assert!(!exists, "Node {node} was deleted before its machine was gone");
+        }
+    }
+}
+
+pub fn edit(simulation: &Simulation, pool: &MachinePool, edit: &Edit) {
+    if let Some(replicas) = edit.replicas {
+        assert_eq!(pool.spec.clamp(replicas), replicas, "the API server would refuse this count");
+        assert!(!matches!(pool.replicas(), Some((_, Author::Applier(_)))), "an applier's field was taken");
+    }
+    let Some(ids) = &edit.provider_ids else { return };
+    assert!(ids.is_sorted());
+    let dropped = pool.spec.provider_id_list.iter().flatten().filter(|id| !ids.contains(id));
+    let has_node = |id: &String| simulation.cluster.nodes.iter().any(|node| node.name == *id && node.ready);
+    assert!(!dropped.into_iter().any(has_node), "a running machine left the list");
+}
+
+fn holds(status: &Status, type_: &str) -> bool {
+    status.condition(type_).is_some_and(|condition| condition.status == "True")
+}
+
+/// The rules of kstatus.
+pub fn status(status: &Status) {
+    assert!(
+        ["Ready", "Reconciling", "Stalled"].iter().filter(|it| holds(status, it)).count() <= 1,
+        "{status:?}"
+    );
+    assert!(status.condition("Ready").is_some_and(|ready| !ready.message.is_empty()), "{status:?}");
+    let is_current = status.conditions.iter().all(|it| it.observed_generation == status.observed_generation);
+    assert!(is_current && status.observed_generation > Some(0), "{status:?}");
+}
+
+/// Every pool has reached its spec or says why not, and nothing is left half done.
+pub fn at_rest(Simulation { cloud, cluster, .. }: &Simulation) {
+    for pool in &cluster.pools {
+        let status = pool.status.as_ref().unwrap();
+        assert_eq!(status.observed_generation, pool.metadata.generation);
+        assert!(
+            !holds(status, "Reconciling") && status.departures.is_empty(),
+            "it never finished: {pool:#?}"
+        );
+        if holds(status, "Ready") {
+            let group = &cloud.group;
+            assert!(
+                pool.metadata.deletion_timestamp.is_none() && group.target == goal(pool, cloud),
+                "{pool:#?}"
+            );
+            assert_eq!(status.replicas, Some(group.filled()));
+        }
+        let has_finalizer = pool.metadata.finalizers.as_ref().is_some_and(|all| !all.is_empty());
+        assert!(!has_finalizer || pool.spec.deletion_policy == DeletionPolicy::Delete, "{pool:#?}");
+    }
+    assert!(cluster.pools.iter().filter(|pool| Rival::of(pool).holds).count() <= 1);
+    let marked: Vec<_> = cluster.nodes.iter().filter(|node| node.ready && node.mark.is_some()).collect();
+    assert!(marked.is_empty(), "{marked:?}");
+}
