@@ -41,7 +41,11 @@ pub(super) fn steer(draft: &mut Draft, group: &Arc<Group>) -> Option<Finding> {
             Lane::from(it.action) != lane || it.operation.is_some() || Some(&it.summary) == summary
         });
 
-        let Some(Chore { action, summary, change }) = chore else { continue };
+        let Some(Chore { action, summary, change }) = chore else {
+            let flying = writes::in_flight(&draft.plan.status, lane);
+            findings.extend(flying.map(|write| writes::awaited(write, Reason::Updating)));
+            continue;
+        };
         if let Change::Attach(name) = &change {
             attaching = Some(name.clone());
         }

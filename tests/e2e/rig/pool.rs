@@ -135,6 +135,10 @@ impl<'a> Pool<'a> {
     /// Over several polls, nothing is written to the pool or the cloud.
     #[track_caller]
     pub fn assert_at_rest(&self, group: &Group) {
+        let is_failing = |write: &Value| write["error"].is_object();
+        self.wait("no write in flight", |pool| {
+            pool["status"]["writes"].as_array().into_iter().flatten().all(is_failing)
+        });
         self.rig.polls(group);
         let (pool, writes) = (self.get(), self.rig.cloud.writes().len());
         self.rig.polls(group);
