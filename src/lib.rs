@@ -7,6 +7,7 @@ mod cli;
 mod cloud;
 mod cluster;
 mod controller;
+mod metrics;
 mod model;
 mod plan;
 

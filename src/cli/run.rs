@@ -5,10 +5,11 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
+use clap::builder::NonEmptyStringValueParser;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
-use crate::cluster::{Cluster, ConfigMapName};
+use crate::cluster::{Cluster, ConfigMapName, Election};
 use crate::controller::{self, PoolSelector, Settings};
 
 #[derive(clap::Args)]
@@ -17,7 +18,7 @@ pub struct Args {
     #[arg(long, env = "MACHINEPOOL_POLL_INTERVAL", default_value = "60s", value_parser = interval, value_name = "TIME")]
     poll_interval: Duration,
 
-    /// Where to serve /healthz and /readyz
+    /// Where to serve /healthz, /readyz and /metrics
     #[arg(long, env = "MACHINEPOOL_LISTEN", default_value = "127.0.0.1:8080", value_name = "ADDRESS")]
     listen: SocketAddr,
 
@@ -28,6 +29,22 @@ pub struct Args {
     /// Serve only the pools with these labels
     #[arg(long, short = 'l', env = "MACHINEPOOL_SELECTOR")]
     selector: Option<PoolSelector>,
+
+    /// Act only while holding a Lease, so that several replicas can run
+    #[arg(long, env = "MACHINEPOOL_LEADER_ELECT")]
+    leader_elect: bool,
+
+    /// The name of that Lease
+    #[arg(long, env = "MACHINEPOOL_LEASE_NAME", default_value = "machinepool", value_name = "NAME")]
+    lease_name: String,
+
+    /// Its namespace [default: that of the pod or the kubeconfig]
+    #[arg(long, env = "MACHINEPOOL_LEASE_NAMESPACE", value_name = "NAMESPACE")]
+    lease_namespace: Option<String>,
+
+    /// This replica's name in the Lease, which no other may share [default: a random one]
+    #[arg(long, env = "MACHINEPOOL_LEASE_IDENTITY", value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    lease_identity: Option<String>,
 
     /// Keep status fresh, but change nothing in any cloud and drain nothing
     #[arg(long, env = "MACHINEPOOL_READ_ONLY")]
@@ -86,6 +103,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         )
     })?;
     let cluster = Cluster::new(config).context("cannot use the kubeconfig")?;
+    let election = args.leader_elect.then(|| {
+        let identity = args.lease_identity.unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
+        Election::new(&cluster, args.lease_namespace, args.lease_name, identity)
+    });
     let settings = Settings {
         poll_interval: args.poll_interval,
         listen: args.listen,
@@ -96,7 +117,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         cluster_autoscaler_status: args.cluster_autoscaler_status,
         node_name: args.node_name,
     };
-    controller::run(cluster, settings, shutdown).await
+    controller::run(cluster, settings, election, shutdown).await
 }
 
 /// Libraries stay silent unless `RUST_LOG` asks for them: their errors reach our own lines, and their

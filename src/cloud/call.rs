@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::metrics;
 use crate::model::Fault;
 
 pub const TIMEOUT: Duration = Duration::from_secs(15);
@@ -9,13 +10,14 @@ pub const TIMEOUT: Duration = Duration::from_secs(15);
 pub const LARGEST_REPLY: usize = 32 << 20;
 const MOST_PAGES: usize = 250;
 
-/// Bounds a call in time, and names it in its fault.
+/// Bounds a call in time, counts it, and names it in its fault.
 pub async fn call<T>(
     operation: &'static str,
     call: impl Future<Output = Result<T, Fault>>,
 ) -> Result<T, Fault> {
     let silence = || Fault::unreachable(format!("no answer in {} seconds", TIMEOUT.as_secs()));
     let result = tokio::time::timeout(TIMEOUT, call).await.unwrap_or_else(|_| Err(silence()));
+    metrics::count_cloud_call(operation, result.as_ref().err());
     tracing::debug!(operation, fault = result.as_ref().err().map(|fault| &fault.message), "called the cloud");
     result.map_err(|fault| Fault::new(fault.kind, format!("{operation}: {}", fault.message)))
 }

@@ -5,34 +5,36 @@ mod autoscaler;
 mod error;
 mod events;
 mod index;
+mod lease;
 mod marks;
 mod nodes;
 mod pools;
 pub mod queries;
+mod schema;
 mod secrets;
 mod slim;
+mod watch;
 mod workloads;
 
 use std::fmt::Debug;
 
-use futures::{Stream, StreamExt};
 use kube::api::ListParams;
-use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client, Config, Resource};
 use serde::de::DeserializeOwned;
 
 pub use autoscaler::{AutoscalerStatus, ConfigMapName};
 pub use error::Error;
 pub use index::{NodeChange, NodeIndex};
+pub use lease::{Election, Term};
 pub use pools::Precondition;
 pub use secrets::Secrets;
+pub use watch::stuck_watch;
 
 use self::error::request;
+use self::watch::watch;
 
 /// Small, since a page is held in memory as text, and a Node can be tens of kilobytes.
 const PAGE: u32 = 100;
-/// A watch is renewed this often, which is also how soon one that has gone silent is noticed.
-const WATCH_SECONDS: u32 = 30;
 
 #[derive(Clone)]
 pub struct Cluster {
@@ -43,19 +45,10 @@ impl Cluster {
     pub fn new(mut config: Config) -> Result<Self, kube::Error> {
         // A disruption budget refuses with 429, which the client would keep retrying inside a pass.
         config.default_retry = false;
+        config.read_timeout = Some(watch::LONGEST_SILENCE);
+        config.reset_reader_on_write = true;
         Ok(Self { client: Client::try_from(config)? })
     }
-}
-
-/// A watch that starts again after any error, for ever.
-fn watch<K>(api: Api<K>) -> impl Stream<Item = watcher::Event<K>> + Send
-where
-    K: Resource<DynamicType = ()> + Clone + DeserializeOwned + Debug + Send + 'static,
-{
-    let config = watcher::Config::default().page_size(PAGE).timeout(WATCH_SECONDS);
-    watcher(api, config).default_backoff().filter_map(|event| async {
-        event.inspect_err(|error| tracing::warn!(%error, "the watch of {} broke off", K::plural(&()))).ok()
-    })
 }
 
 /// Lists a page at a time, and keeps only what `keep` makes of each object.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use kube::{Resource, ResourceExt};
 use serde_json::json;
+use tokio::time::Instant;
 
 use super::Context;
 use super::fleet::PoolKey;
@@ -26,6 +27,10 @@ pub(super) struct Link {
 }
 
 impl Link {
+    pub fn last_good_read(&self) -> Option<Instant> {
+        self.watch.as_ref()?.last_good_read()
+    }
+
     /// This only saves a request that would conflict, so a version that is no number does no harm.
     pub fn has_written_after(&self, pool: &MachinePool) -> bool {
         version(pool).zip(self.written).is_some_and(|(seen, written)| seen < written)
@@ -206,7 +211,7 @@ impl World for Live<'_> {
         if let Some(ids) = &edit.provider_ids {
             patch["spec"]["providerIDList"] = json!(ids);
         }
-        let edited = self.context.cluster.edit(pool, patch).await;
+        let edited = self.context.tenure.write(self.context.cluster.edit(pool, patch)).await;
         self.note_write(edited)
     }
 
@@ -216,7 +221,7 @@ impl World for Live<'_> {
         status: &Status,
         when: Precondition,
     ) -> Result<MachinePool, Error> {
-        let reported = self.context.cluster.report(pool, status, when).await;
+        let reported = self.context.tenure.write(self.context.cluster.report(pool, status, when)).await;
         let reason = |status: &Status| status.condition("Ready").map(|ready| ready.reason.clone());
         if let Some(ready) = status.condition("Ready")
             && reported.is_ok()
@@ -231,15 +236,18 @@ impl World for Live<'_> {
     async fn take(&mut self, step: &Step) -> Result<(), Error> {
         let cluster = &self.context.cluster;
         tracing::debug!(?step);
-        match step {
-            Step::Mark { node, mark } => cluster.mark(node, *mark).await,
-            Step::Evict(pod) => cluster.evict(pod).await,
-            Step::DeleteNode { node, uid } => cluster.delete_node(node, uid).await,
-        }
+        let write = async {
+            match step {
+                Step::Mark { node, mark } => cluster.mark(node, *mark).await,
+                Step::Evict(pod) => cluster.evict(pod).await,
+                Step::DeleteNode { node, uid } => cluster.delete_node(node, uid).await,
+            }
+        };
+        self.context.tenure.write(write).await
     }
 
     async fn send(&mut self, request: &Request) -> Result<Option<Operation>, Fault> {
-        self.watch()?.send(request).await
+        self.context.tenure.write(self.watch()?.send(request)).await
     }
 
     fn announce(&mut self, pool: &MachinePool, Notice { warning, reason, message }: &Notice) {

@@ -1,5 +1,6 @@
 //! The operator: it watches pools, and gives each a pass whenever something about it changes.
 
+mod crd_check;
 mod fleet;
 mod live;
 pub mod pass;
@@ -7,6 +8,8 @@ pub mod preview;
 mod probes;
 mod reconcile;
 mod selector;
+mod sessions;
+mod tenure;
 
 use std::convert::Infallible;
 use std::net::SocketAddr;
@@ -15,15 +18,22 @@ use std::time::Duration;
 
 use anyhow::{Context as _, bail};
 use futures::StreamExt;
+use jiff::Timestamp;
 use kube::runtime::controller::{self, Action, applier};
 use kube::runtime::reflector::{self, ObjectRef};
+use tokio::sync::{OnceCell, SetOnce};
 
 pub use selector::PoolSelector;
 
+use self::crd_check::CrdCheck;
 use self::fleet::{Fleet, Waker};
-use self::reconcile::Sessions;
+use self::probes::Probes;
+use self::sessions::Sessions;
+use self::tenure::Tenure;
 use crate::cloud::Accounts;
-use crate::cluster::{self, AutoscalerStatus, Cluster, ConfigMapName, NodeChange, NodeIndex, Secrets};
+use crate::cluster::{
+    self, AutoscalerStatus, Cluster, ConfigMapName, Election, NodeChange, NodeIndex, Secrets, Term,
+};
 use crate::model::Node;
 
 /// How long passes get to finish at shutdown. Cutting one short is safe, as any crash is.
@@ -49,18 +59,23 @@ struct Context {
     cluster_autoscaler: AutoscalerStatus,
     accounts: Accounts,
     fleet: Fleet,
+    pools_listed: SetOnce<()>,
     sessions: Sessions,
+    tenure: Tenure,
 }
 
-/// Runs until `shutdown` completes.
+/// Runs until `shutdown` completes. Losing the Lease or the CRD is an error: the next process then starts
+/// with nothing in memory that may be out of date.
 pub async fn run(
     cluster: Cluster,
     settings: Settings,
+    election: Option<Election>,
     shutdown: impl Future<Output = ()>,
 ) -> anyhow::Result<()> {
     let (waker, wakes) = Waker::new();
     let context = Arc::new(Context::new(cluster, settings, waker));
     let (store, writer) = reflector::store();
+    let (crd, term) = (CrdCheck::default(), OnceCell::new());
     let passes = applier(
         |pool, context| Box::pin(reconcile::reconcile(pool, context)),
         |_, _: &Infallible, _| Action::await_change(),
@@ -69,6 +84,16 @@ pub async fn run(
         wakes.map(Ok::<ObjectRef<_>, Infallible>),
         controller::Config::default(),
     );
+    let operate = async {
+        // An older CRD hides fields on reading too, so pools are not even listed under one.
+        crd.passed().await;
+        tokio::select! {
+            stopped = lead(&context, election.as_ref(), &term) => stopped,
+            _ = passes.count() => Ok(()),
+            () = context.nodes.follow(&context.cluster, |node, change| on_node(&context, node, change)) => Ok(()),
+            () = reconcile::follow_pools(&context, writer) => Ok(()),
+        }
+    };
     let serve = async {
         check_access(&context).await?;
         let listen = context.settings.listen;
@@ -76,20 +101,11 @@ pub async fn run(
             .await
             .with_context(|| format!("cannot listen on {listen}"))?;
         tracing::info!(address = %listener.local_addr()?, "listening");
-        let passes = async {
-            tokio::join!(context.nodes.synced(), context.cluster_autoscaler.refresh());
-            store.wait_until_ready().await?;
-            tracing::info!("started");
-            tokio::select! {
-                _ = passes.count() => anyhow::Ok(()),
-                never = follow_cluster_autoscaler(&context) => match never {},
-            }
-        };
+        let probes = Probes { context: context.clone(), pools: store, crd: crd.clone() };
         tokio::select! {
-            stopped = passes => stopped,
-            stopped = probes::serve(listener, context.clone()) => stopped.context("cannot serve the probes"),
-            () = context.nodes.follow(&context.cluster, |node, change| on_node(&context, node, change)) => Ok(()),
-            () = reconcile::follow_pools(&context, writer) => Ok(()),
+            stopped = operate => stopped,
+            stopped = crd.follow(&context.cluster) => stopped,
+            stopped = probes.serve(listener) => stopped.context("cannot serve the probes"),
         }
     };
     let stop = async {
@@ -97,9 +113,44 @@ pub async fn run(
         tracing::info!("stopping");
         let _cut_short = tokio::time::timeout(SHUTDOWN_GRACE, context.sessions.close()).await;
     };
-    tokio::select! {
+    let stopped = tokio::select! {
         stopped = serve => stopped,
         () = stop => Ok(()),
+    };
+    // A pass that was cut short may linger as a task, and must not write once another replica leads.
+    context.tenure.end();
+    if let Some(term) = term.into_inner() {
+        term.resign().await;
+    }
+    stopped
+}
+
+/// Waits for the caches and then for the Lease, and lets passes run for as long as it is held.
+async fn lead<'e>(
+    context: &Context,
+    election: Option<&'e Election>,
+    term: &OnceCell<Term<'e>>,
+) -> anyhow::Result<()> {
+    tokio::join!(context.nodes.synced(), context.pools_listed.wait(), context.cluster_autoscaler.refresh());
+    let write_until = |deadline| {
+        let had_lapsed = !context.tenure.is_current();
+        context.tenure.extend(deadline);
+        if had_lapsed && context.tenure.is_current() {
+            context.fleet.wake_all();
+            tracing::info!("started");
+        }
+    };
+    let hold = async {
+        let Some(election) = election else {
+            write_until(Timestamp::MAX);
+            return std::future::pending().await;
+        };
+        term.get_or_init(|| election.win()).await.keep(write_until).await;
+        bail!("lost {election}")
+    };
+    tokio::select! {
+        lost = hold => lost,
+        never = follow_cluster_autoscaler(context) => match never {},
     }
 }
 
@@ -138,7 +189,9 @@ impl Context {
             cluster_autoscaler: AutoscalerStatus::new(&cluster, config_map, poll_interval * 2),
             accounts: Accounts::new(poll_interval),
             fleet: Fleet::new(settings.selector.clone(), waker),
+            pools_listed: SetOnce::new(),
             sessions: Sessions::default(),
+            tenure: Tenure::default(),
             cluster,
             settings,
         }

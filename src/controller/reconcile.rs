@@ -1,88 +1,45 @@
-//! Between the watch of pools and their passes: which pools get one, and what is kept from one to the next.
+//! Between the watch of pools and their passes: which pools get one, and when.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::convert::Infallible;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
-use jiff::Timestamp;
+use kube::Resource;
 use kube::runtime::controller::Action;
 use kube::runtime::reflector::store::Writer;
 use kube::runtime::watcher::Event;
-use kube::{Resource, ResourceExt};
-use parking_lot::Mutex;
-use tokio::sync::RwLock;
+use tokio::time::Instant;
 use tracing::Instrument;
 
 use super::fleet::{PoolKey, Stored};
-use super::live::{Link, Live};
+use super::live::Live;
+use super::sessions::Session;
 use super::{Context, pass};
 use crate::api::MachinePool;
-use crate::backoff;
 use crate::cluster::Error;
-use crate::plan::Memory;
+use crate::{backoff, metrics};
 
 const LONGEST_RETRY: Duration = Duration::from_mins(1);
 
-/// What is kept of a pool between its passes.
-struct Session {
-    uid: Option<String>,
-    memory: Memory,
-    link: Link,
-    /// Passes in a row that the API server failed.
-    failures: u32,
-}
-
-#[derive(Default)]
-pub(super) struct Sessions {
-    /// A session is taken out for the length of a pass. An empty entry marks its place.
-    by_pool: Mutex<HashMap<PoolKey, Option<Session>>>,
-    /// Every pass holds this for reading.
-    running: RwLock<()>,
-}
-
-impl Sessions {
-    fn take(&self, key: &PoolKey, pool: &MachinePool) -> Session {
-        let kept = self.by_pool.lock().insert(key.clone(), None).flatten();
-        let new = || Session {
-            uid: pool.uid(),
-            memory: Memory::new(Timestamp::now()),
-            link: Link::default(),
-            failures: 0,
-        };
-        kept.filter(|session| session.uid == pool.metadata.uid).unwrap_or_else(new)
-    }
-
-    /// Unless the pool went away during the pass.
-    fn put_back(&self, key: &PoolKey, session: Session) {
-        if let Some(place) = self.by_pool.lock().get_mut(key) {
-            *place = Some(session);
-        }
-    }
-
-    fn end(&self, key: &PoolKey) {
-        self.by_pool.lock().remove(key);
-    }
-
-    /// Lets running passes finish, and starts no more.
-    pub async fn close(&self) {
-        std::mem::forget(self.running.write().await);
-    }
-}
-
 pub(super) async fn reconcile(stored: Arc<Stored>, context: Arc<Context>) -> Result<Action, Infallible> {
-    let _running = context.sessions.running.read().await;
+    if !context.tenure.has_begun() {
+        // Every pool is woken when it begins.
+        return Ok(Action::await_change());
+    }
+    let _running = context.sessions.admit().await;
     let key = PoolKey::of(&*stored);
     let Some(pool) = stored.0.as_ref().ok().filter(|pool| context.fleet.serves(*pool)) else {
         context.sessions.end(&key);
         return Ok(Action::await_change());
     };
-    let mut session = context.sessions.take(&key, pool);
+    let (mut session, begun) = (context.sessions.take(&key, pool), Instant::now());
     let wait =
         run(pool, &key, &mut session, &context).instrument(tracing::info_span!("pass", pool = %key)).await;
     context.sessions.put_back(&key, session);
+    metrics::time_pass(begun.elapsed());
 
     // Nothing tells when a Secret is rotated, so it is read again at the pace of the poll.
     let secret = pool.spec.credentials_ref.as_ref().map(|_| context.settings.poll_interval);
@@ -133,6 +90,7 @@ pub(super) async fn follow_pools(context: &Context, mut store: Writer<Stored>) {
             Event::InitApply(stored) => drop(listed.insert(note(context, stored))),
             Event::InitDone => {
                 fleet.finish_listing(&std::mem::take(&mut listed)).iter().for_each(forget);
+                let _already = context.pools_listed.set(());
                 fleet.wake_all();
             }
             Event::Apply(stored) => fleet.waker.wake(&note(context, stored)),
