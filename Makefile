@@ -3,8 +3,11 @@ CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(
 # A copy of what the tools were installed from, so that only a change in content installs again.
 INSTALLED := $(TOOLS)/installed-from
 PINS := environment.yml requirements.txt
+# Helm 3 has the same name as Helm 4, and so needs a prefix of its own.
+HELM3 := kubernetes-helm=3.19.0
+WANTED := { cat $(PINS); echo $(HELM3); }
 
-.PHONY: build demo sandbox test lint generate tools rust
+.PHONY: build demo sandbox test test-alerts test-install lint generate tools rust
 
 build: rust
 	cargo build --workspace
@@ -15,25 +18,46 @@ demo sandbox: tools build
 test: tools
 	cargo test --workspace
 
+# Apart from `test`, since conda-forge's Prometheus comes without promtool.
+test-alerts:
+	promtool test rules config/monitoring/alerts.test.yaml
+
+# Installs the binary outside the checkout, from the crate and from the last commit, and has each do the main job.
+test-install: tools
+	@set -ex; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
+	install="cargo install --locked --debug --target-dir $(abspath target/install)"; \
+	cargo package --package machinepool --no-verify --allow-dirty --target-dir "$$scratch"; \
+	tar -xzf "$$scratch"/package/machinepool-*.crate -C "$$scratch"; \
+	(cd "$$scratch"; $$install --root crate --path machinepool-*/; $$install --root git --git "file://$(CURDIR)" machinepool); \
+	for source in crate git; do \
+		E2E_BINARY="$$scratch/$$source/bin/machinepool" cargo test --workspace --test e2e grows_and_then_shrinks; \
+	done
+
 lint: tools
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets -- -D warnings
+	$(TOOLS)/bin/cargo-deny --locked check licenses bans sources
 	$(TOOLS)/bin/ruff check --no-cache .
 	$(TOOLS)/bin/ruff format --no-cache --check .
 
-generate: build
+generate: tools build
 	mkdir -p crds
 	target/debug/machinepool crd > crds/machinepools.yaml
+	cp crds/machinepools.yaml charts/machinepool/crd/
+	$(TOOLS)/bin/helm template machinepool charts/machinepool --namespace machinepool-system \
+		--set crd.install=false,image.repository=registry.example/machinepool > config/base/operator.yaml
 
 tools: rust
-	@cat $(PINS) | cmp -s - $(INSTALLED) && exit; \
+	@$(WANTED) | cmp -s - $(INSTALLED) && exit; \
 	[ -n "$(CONDA)" ] || { echo "Install micromamba, mamba or conda first: it fetches etcd and Kubernetes." >&2; exit 1; }; \
 	set -e; \
 	if [ -d $(TOOLS)/conda-meta ]; then verb=update; else verb=create; fi; \
 	echo "Installing the tools into $(TOOLS)"; \
 	CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$(CONDA)" env $$verb --quiet --prefix "$(abspath $(TOOLS))" --file environment.yml; \
 	$(TOOLS)/bin/python -m pip install --quiet --requirement requirements.txt; \
-	cat $(PINS) > $(INSTALLED)
+	rm -rf $(TOOLS)/helm3; \
+	"$(CONDA)" create --yes --quiet --prefix "$(abspath $(TOOLS))/helm3" --override-channels --channel conda-forge $(HELM3); \
+	$(WANTED) > $(INSTALLED)
 
 rust:
 	@command -v cargo >/dev/null || { echo "Install Rust first: see https://rustup.rs" >&2; exit 1; }
