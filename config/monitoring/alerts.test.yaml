@@ -1,0 +1,150 @@
+# promtool test rules alerts.test.yaml
+rule_files: [alerts.yaml]
+tests:
+  - name: a stalled pool, and not one that is on its way
+    interval: 1m
+    input_series:
+      - series: 'machinepool_pool_status{pool_namespace="infra",pool="bad",state="Stalled",reason="GroupNotFound"}'
+        values: 1+0x40
+      - series: 'machinepool_pool_status{pool_namespace="infra",pool="good",state="Reconciling",reason="ScalingUp"}'
+        values: 1+0x40
+    alert_rule_test:
+      - alertname: MachinePoolStalled
+        eval_time: 9m
+      - alertname: MachinePoolStalled
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, pool_namespace: infra, pool: bad, reason: GroupNotFound}
+            exp_annotations:
+              summary: "Pool infra/bad needs someone to act: GroupNotFound."
+
+  - name: a drain that stays blocked, and not one that gets through
+    interval: 1m
+    input_series:
+      - series: 'machinepool_pool_blocked_drains{pool_namespace="infra",pool="bad"}'
+        values: 1+0x40
+      - series: 'machinepool_pool_blocked_drains{pool_namespace="infra",pool="good"}'
+        values: 1+0x20 0+0x20
+    alert_rule_test:
+      - alertname: MachinePoolDrainBlocked
+        eval_time: 29m
+      - alertname: MachinePoolDrainBlocked
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: {severity: warning, pool_namespace: infra, pool: bad}
+            exp_annotations:
+              summary: "Pool infra/bad cannot drain a Node."
+
+  - name: Nodes that never come, and not slow ones
+    interval: 1m
+    input_series:
+      - series: 'machinepool_pool_target_replicas{pool_namespace="infra",pool="bad"}'
+        values: 3+0x40
+      - series: 'machinepool_pool_ready_replicas{pool_namespace="infra",pool="bad"}'
+        values: 2+0x40
+      - series: 'machinepool_pool_target_replicas{pool_namespace="infra",pool="good"}'
+        values: 3+0x40
+      - series: 'machinepool_pool_ready_replicas{pool_namespace="infra",pool="good"}'
+        values: 2+0x10 3+0x30
+    alert_rule_test:
+      - alertname: MachinePoolNodesMissing
+        eval_time: 29m
+      - alertname: MachinePoolNodesMissing
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: {severity: warning, pool_namespace: infra, pool: bad}
+            exp_annotations:
+              summary: "Pool infra/bad has fewer Ready Nodes than its target."
+
+  - name: an autoscaler at its maximum, and not a fixed pool at its own
+    interval: 1m
+    input_series:
+      - series: 'machinepool_pool_target_replicas{pool_namespace="infra",pool="bad"}'
+        values: 5+0x40
+      - series: 'machinepool_pool_max_replicas{pool_namespace="infra",pool="bad"}'
+        values: 5+0x40
+      - series: 'machinepool_pool_autoscaled{pool_namespace="infra",pool="bad"}'
+        values: 1+0x40
+      - series: 'machinepool_pool_target_replicas{pool_namespace="infra",pool="good"}'
+        values: 5+0x40
+      - series: 'machinepool_pool_max_replicas{pool_namespace="infra",pool="good"}'
+        values: 5+0x40
+      - series: 'machinepool_pool_autoscaled{pool_namespace="infra",pool="good"}'
+        values: 0+0x40
+    alert_rule_test:
+      - alertname: MachinePoolAtMaximum
+        eval_time: 14m
+      - alertname: MachinePoolAtMaximum
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, pool_namespace: infra, pool: bad}
+            exp_annotations:
+              summary: "The autoscaler of pool infra/bad has no room to grow."
+
+  - name: a read that only gets older
+    interval: 1m
+    input_series:
+      - series: 'machinepool_pool_read_age_seconds{pool_namespace="infra",pool="bad"}'
+        values: 0+60x40
+      - series: 'machinepool_pool_read_age_seconds{pool_namespace="infra",pool="good"}'
+        values: 59+0x40
+    alert_rule_test:
+      - alertname: MachinePoolReadStale
+        eval_time: 14m
+      - alertname: MachinePoolReadStale
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: {severity: warning, pool_namespace: infra, pool: bad}
+            exp_annotations:
+              summary: "The group of pool infra/bad cannot be read."
+
+  - name: a release with standbys only, beside one with a leader
+    interval: 1m
+    input_series:
+      - series: 'machinepool_leader{job="bad",pod="a"}'
+        values: 0+0x40
+      - series: 'machinepool_leader{job="good",pod="b"}'
+        values: 0+0x40
+      - series: 'machinepool_leader{job="good",pod="c"}'
+        values: 1+0x40
+    alert_rule_test:
+      - alertname: MachinePoolNoLeader
+        eval_time: 4m
+      - alertname: MachinePoolNoLeader
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: bad}
+            exp_annotations:
+              summary: "No replica of the operator is serving pools."
+
+  - name: no operator at all
+    interval: 1m
+    input_series:
+      - series: 'machinepool_leader'
+        values: 1 1 stale
+    alert_rule_test:
+      - alertname: MachinePoolNoLeader
+        eval_time: 4m
+      - alertname: MachinePoolNoLeader
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: "No replica of the operator is serving pools."
+
+  - name: a new replica that waits for its CRD
+    interval: 1m
+    input_series:
+      - series: 'machinepool_crd_outdated{pod="old"}'
+        values: 0+0x40
+      - series: 'machinepool_crd_outdated{pod="new"}'
+        values: 1+0x40
+    alert_rule_test:
+      - alertname: MachinePoolCRDOutdated
+        eval_time: 4m
+      - alertname: MachinePoolCRDOutdated
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: "The MachinePool CRD is older than the operator."

@@ -1,0 +1,97 @@
+//! What the chart renders.
+
+use serde_json::{Value, json};
+
+use super::tools::{Helm, objects, of_kind, read};
+use crate::rig::Rig;
+
+#[test]
+fn the_copies_in_the_chart_and_the_kustomize_base_are_current() {
+    let stale = "run `make generate`";
+    assert!(read("charts/machinepool/crd/machinepools.yaml") == read("crds/machinepools.yaml"), "{stale}");
+    let rendered = Helm::new(4).render(&json!({"crd": {"install": false}})).unwrap();
+    assert!(rendered == objects(&read("config/base/operator.yaml")), "{stale}");
+    assert_eq!(objects(&read("charts/machinepool/Chart.yaml"))[0]["appVersion"], env!("CARGO_PKG_VERSION"));
+}
+
+#[test]
+fn a_typo_in_the_values_is_refused() {
+    for helm in [3, 4].map(Helm::new) {
+        for (values, named) in [
+            (json!({"readonly": true}), "readonly"),
+            (json!({"identity": {"aws": {"roleArn": "arn"}}}), "roleArn"),
+            (json!({"pollInterval": "60"}), "pollInterval"),
+            (json!({"identity": {"alibaba": {"roleARN": "arn"}}}), "oidcProviderARN"),
+        ] {
+            let complaint = helm.render(&values).unwrap_err();
+            assert!(complaint.contains(named), "{complaint}");
+        }
+    }
+}
+
+#[test]
+fn each_clouds_identity_reaches_the_pod() {
+    let identity = json!({
+        "aws": {"roleARN": "aws-role"},
+        "azure": {"clientID": "azure-client"},
+        "google": {"serviceAccount": "google-account"},
+        "alibaba": {"roleARN": "alibaba-role", "oidcProviderARN": "alibaba-provider"},
+    });
+    let rendered = Helm::new(4).render(&json!({"identity": identity})).unwrap();
+    let annotations = json!({
+        "eks.amazonaws.com/role-arn": "aws-role",
+        "azure.workload.identity/client-id": "azure-client",
+        "iam.gke.io/gcp-service-account": "google-account",
+    });
+    assert_eq!(of_kind(&rendered, "ServiceAccount")["metadata"]["annotations"], annotations);
+
+    let pod = &of_kind(&rendered, "Deployment")["spec"]["template"];
+    assert_eq!(pod["metadata"]["labels"]["azure.workload.identity/use"], "true");
+    let container = &pod["spec"]["containers"][0];
+    let token = &pod["spec"]["volumes"][0]["projected"]["sources"][0]["serviceAccountToken"]["path"];
+    let file = [&container["volumeMounts"][0]["mountPath"], token].map(|it| it.as_str().unwrap()).join("/");
+    for (name, value) in
+        [("ROLE_ARN", "alibaba-role"), ("OIDC_PROVIDER_ARN", "alibaba-provider"), ("OIDC_TOKEN_FILE", &file)]
+    {
+        let variable = json!({"name": format!("ALIBABA_CLOUD_{name}"), "value": value});
+        assert!(container["env"].as_array().unwrap().contains(&variable), "{variable}");
+    }
+}
+
+#[test]
+fn the_service_monitor_leads_to_the_metrics_port() {
+    let rendered =
+        Helm::new(3).render(&json!({"serviceMonitor": {"enabled": true, "labels": {"a": "b"}}})).unwrap();
+    let [monitor, service, deployment] =
+        ["ServiceMonitor", "Service", "Deployment"].map(|it| of_kind(&rendered, it));
+    let (port, pod) = (&service["spec"]["ports"][0], &deployment["spec"]["template"]);
+    assert_eq!(monitor["metadata"]["labels"]["a"], "b");
+    assert_eq!(monitor["spec"]["selector"]["matchLabels"], service["metadata"]["labels"]);
+    assert_eq!(monitor["spec"]["endpoints"][0]["port"], port["name"]);
+    assert_eq!(service["spec"]["selector"], pod["metadata"]["labels"]);
+    assert_eq!(port["targetPort"], pod["spec"]["containers"][0]["ports"][0]["name"]);
+}
+
+#[test]
+fn watching_one_namespace_grants_no_pool_elsewhere() {
+    let rendered = Helm::new(4).render(&json!({"watchNamespace": "infra"})).unwrap();
+    let roles = rendered.iter().filter(|object| object["rules"].to_string().contains("machinepools/status"));
+    let places: Vec<&Value> = roles.map(|role| &role["metadata"]["namespace"]).collect();
+    assert_eq!(places, ["infra"]);
+}
+
+#[test]
+fn secrets_can_be_read_only_by_name_and_only_where_the_values_say() {
+    let rig = Rig::start();
+    let account = rig.operator.release_name();
+    let can = |action: &str| {
+        rig.kubectl(&format!("auth can-i {action} --as system:serviceaccount:{account}:{account}"), "")
+            .is_ok()
+    };
+    assert!(can("get secret/cloud"));
+    for action in
+        ["list secrets", "watch secrets", "get secret/cloud -n default", "delete pods", "delete mpool"]
+    {
+        assert!(!can(action), "{action}");
+    }
+}

@@ -1,0 +1,58 @@
+//! The troubleshooting page, whose commands are run as they stand.
+
+use serde_json::json;
+
+use super::tools::{follow_recipe, read};
+use crate::rig::Rig;
+
+#[test]
+fn the_page_names_every_reason() {
+    let (source, page) = (read("src/api/reason.rs"), read("docs/troubleshooting.md"));
+    let variants = source.split_once("pub enum Reason {").unwrap().1.split_once('}').unwrap().0;
+    let reasons: Vec<_> = variants.lines().filter_map(|line| line.trim().strip_suffix(',')).collect();
+    assert!(reasons.contains(&"InSync"));
+    let missing: Vec<_> =
+        reasons.iter().filter(|reason| !page.contains(&format!("| `{reason}` |"))).collect();
+    assert!(missing.is_empty(), "{missing:?}");
+}
+
+#[test]
+fn a_night_goes_as_the_runbook_says_with_a_stated_count() {
+    night(false);
+}
+
+#[test]
+fn a_night_goes_as_the_runbook_says_under_an_autoscaler() {
+    night(true);
+}
+
+fn night(autoscaled: bool) {
+    let rig = Rig::start();
+    let (group, pool) = rig.adopted(2);
+    pool.edit(json!({"minReplicas": 1, "maxReplicas": 3}));
+    group.set_autoscaler(autoscaled);
+    pool.wait("its owner", |pool| pool["status"]["autoscaler"].is_object() == autoscaled);
+    let follow = |heading| {
+        follow_recipe(&rig, heading, &[("POOL", "workers"), ("MIN", "4"), ("MAX", "6"), ("USUAL_MIN", "1")])
+    };
+
+    follow("Add capacity now");
+    pool.wait_size(&group, 4);
+
+    follow("Stop everything");
+    pool.wait("a pause", |_| pool.condition("Paused")["status"] == "True");
+    group.set_bounds(0, 6);
+    pool.wait_reason("Paused");
+    pool.assert_at_rest(&group);
+    assert_eq!(group.bounds(), (0, 6));
+
+    follow("Go on again");
+    rig.until_eq(|| group.bounds(), (4, 6));
+
+    follow("Give the count back");
+    rig.until_eq(|| group.bounds(), (1, 6));
+    group.set_target(5);
+    pool.wait_size(&group, 5);
+    pool.assert_at_rest(&group);
+    assert!(group.removals().is_empty());
+}
