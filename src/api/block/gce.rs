@@ -5,15 +5,97 @@ use serde::{Deserialize, Serialize};
 
 use super::Names;
 
+/// An ID, and never a number, so that a group has one spelling. Old IDs begin with a domain.
+pub(super) const PROJECT: &str = r"^([a-z][-a-z0-9.]*:)?[a-z][-a-z0-9]*[a-z0-9]$";
+pub(super) const LOCATION: &str = r"^[a-z]+-[a-z]+[0-9]+(-[a-z0-9]+)?$";
+pub(super) const ZONE: &str = r"^[a-z]+-[a-z]+[0-9]+-[a-z0-9]+$";
+pub(super) const NAME: &str = r"^[a-z]([-a-z0-9]*[a-z0-9])?$";
+const TEMPLATE: &str = r"^((projects/[a-z][-a-z0-9.:]*/)?(global|regions/[a-z]+-[a-z]+[0-9]+)/instanceTemplates/)?[a-z]([-a-z0-9]*[a-z0-9])?$";
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "!has(self.definition) || !has(self.definition.zones) || self.location.matches('[0-9]$')",
+    "message": "definition.zones is for a regional group; remove it, or give a region as the location",
+}]))]
 pub struct Gce {
-    #[schemars(length(max = 255))]
+    /// The project's ID (not its number).
+    #[schemars(length(max = 100), pattern(PROJECT))]
     pub project: String,
-    #[schemars(length(max = 255))]
+
+    /// The zone of a zonal group, such as us-central1-a, or the region of a regional one.
+    #[schemars(length(max = 40), pattern(LOCATION))]
     pub location: String,
-    #[schemars(length(max = 255))]
+
+    /// The managed instance group's name.
+    #[schemars(length(max = 63), pattern(NAME))]
     pub instance_group: String,
+
+    /// Makes the group if it is missing, and keeps it so. Without this, a missing group is an error.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub definition: Option<Definition>,
+
+    /// Target pools to keep the group attached to. One that is dropped from here is detached, if the
+    /// operator attached it, and deleted, if the operator made it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 50), extend("x-kubernetes-list-type" = "map"))]
+    #[schemars(extend("x-kubernetes-list-map-keys" = ["targetPool"]))]
+    pub load_balancers: Vec<LoadBalancer>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Definition {
+    /// The template for new machines: the name of a global one, or a path such as
+    /// regions/us-central1/instanceTemplates/workers. Changing it replaces no machine.
+    #[schemars(length(max = 255), pattern(TEMPLATE))]
+    pub instance_template: String,
+
+    /// The zones of a regional group. They cannot be changed once the group exists.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 16), inner(length(max = 40), pattern(ZONE)))]
+    pub zones: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "has(self.portRange) || !has(self.ipProtocol) && !has(self.sessionAffinity)",
+    "message": "ipProtocol and sessionAffinity need a portRange",
+}]))]
+pub struct LoadBalancer {
+    /// The name of a target pool in the group's region.
+    #[schemars(length(max = 63), pattern(NAME))]
+    pub target_pool: String,
+
+    /// A port or a range in quotes, such as "443" or "8000-8080". With it, the operator makes the target
+    /// pool, and a forwarding rule of the same name with a public address. They cannot be changed later.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 11), pattern(r"^[1-9][0-9]{0,4}(-[1-9][0-9]{0,4})?$"))]
+    pub port_range: Option<String>,
+
+    /// The forwarding rule's protocol. TCP, if it is left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ip_protocol: Option<IpProtocol>,
+
+    /// Which of a client's connections go to the same machine.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session_affinity: Option<SessionAffinity>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum IpProtocol {
+    Tcp,
+    Udp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum SessionAffinity {
+    None,
+    ClientIp,
+    ClientIpProto,
 }
 
 impl Names for Gce {
@@ -26,6 +108,10 @@ impl Names for Gce {
     }
 
     fn has_definition(&self) -> bool {
-        false
+        self.definition.is_some()
+    }
+
+    fn load_balancers(&self) -> Vec<&str> {
+        self.load_balancers.iter().map(|balancer| balancer.target_pool.as_str()).collect()
     }
 }

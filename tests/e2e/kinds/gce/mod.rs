@@ -1,1 +1,42 @@
-//! A Google Compute Engine managed instance group.
+//! Google's managed instance groups.
+
+use machinepool_sim::Kind;
+use serde_json::{Value, json};
+
+use crate::contract::{Balancer, Fixture, contract};
+use crate::rig::Rig;
+
+contract!(FIXTURE);
+
+const FIXTURE: Fixture = Fixture {
+    kind: Kind::Gce,
+    prepare: |_| {},
+    bounds_need_autoscaler: true,
+    definition: |_| json!({"instanceTemplate": "workers-v1", "zones": ["us-central1-a", "us-central1-b"]}),
+    mendable_edit: || json!({"instanceTemplate": "workers-v2"}),
+    refused_edit: || json!({"zones": ["us-central1-c"]}),
+    invalid_tag: "Team",
+    balancer: Some(|index| {
+        let id = ["web", "api"][index].to_owned();
+        Balancer { entry: json!({"targetPool": id}), id }
+    }),
+    policy: |name| role(&format!("gce-{name}")),
+    audit,
+};
+
+/// The permissions of a custom role that we ship.
+pub fn role(name: &str) -> Vec<String> {
+    let path = machinepool_sim::workspace().join(format!("config/permissions/{name}.yaml"));
+    let mut role: Value = serde_saphyr::from_str(&std::fs::read_to_string(path).unwrap()).unwrap();
+    serde_json::from_value(role["includedPermissions"].take()).unwrap()
+}
+
+/// The check starts Python, so it is spared the cases that only read and resize: the others do both too.
+pub fn audit(rig: &Rig) {
+    let is_sizing =
+        |operation: &str| operation.ends_with(".resize") || operation.ends_with(".deleteInstances");
+    if !rig.cloud.writes().iter().all(|call| is_sizing(&call.operation)) {
+        rig.operator.kill();
+        rig.block_on(rig.cloud.check_google_traffic()).unwrap();
+    }
+}

@@ -1,1 +1,22 @@
-//! A Google GKE node pool.
+//! GKE node pools.
+
+use machinepool_sim::Kind;
+use serde_json::json;
+
+use super::gce::{audit, role};
+use crate::contract::{Fixture, contract};
+
+contract!(FIXTURE);
+
+const FIXTURE: Fixture = Fixture {
+    kind: Kind::Gke,
+    prepare: |_| {},
+    bounds_need_autoscaler: true,
+    definition: |_| json!({"machineType": "e2-standard-2", "labels": {"tier": "web"}}),
+    mendable_edit: || json!({"labels": {"tier": "api"}}),
+    refused_edit: || json!({"machineType": "e2-standard-4"}),
+    invalid_tag: "Team",
+    balancer: None,
+    policy: |name| role(&format!("gke-{name}")),
+    audit,
+};

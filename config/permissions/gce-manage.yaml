@@ -1,0 +1,42 @@
+# gcloud iam roles create machinepool_gce_manage --project PROJECT --file gce-manage.yaml
+title: machinepool gce manage
+description: Lets machinepool manage managed instance groups.
+stage: GA
+includedPermissions:
+  # Every pool
+  - compute.autoscalers.list
+  - compute.instanceGroupManagers.get
+  - compute.instanceGroupManagers.list
+  - compute.zoneOperations.get
+  - compute.regionOperations.get
+  # status.capacity
+  - compute.instanceTemplates.get
+  - compute.machineTypes.get
+  # loadBalancers
+  - compute.forwardingRules.list
+  - compute.targetPools.list
+  # Import, to tell node pools from other groups
+  - container.clusters.list
+  # Sizes, bounds and tags
+  - compute.autoscalers.update
+  - compute.instanceGroupManagers.update
+  # definition: Compute Engine checks that the caller could make the template's machines
+  - compute.disks.create
+  - compute.images.useReadOnly
+  - compute.instanceGroupManagers.create
+  - compute.instanceTemplates.useReadOnly
+  - compute.instances.create
+  - compute.instances.setLabels
+  - compute.instances.setMetadata
+  - compute.instances.setTags
+  - compute.subnetworks.use
+  - compute.subnetworks.useExternalIp
+  # loadBalancers
+  - compute.forwardingRules.create
+  - compute.forwardingRules.delete
+  - compute.targetPools.create
+  - compute.targetPools.delete
+  - compute.targetPools.use
+  # deletionPolicy: Delete
+  - compute.autoscalers.delete
+  - compute.instanceGroupManagers.delete

@@ -1,0 +1,19 @@
+# gcloud iam roles create machinepool_gce_read_only --project PROJECT --file gce-read-only.yaml
+title: machinepool gce read-only
+description: Lets machinepool observe managed instance groups.
+stage: GA
+includedPermissions:
+  # Every pool
+  - compute.autoscalers.list
+  - compute.instanceGroupManagers.get
+  - compute.instanceGroupManagers.list
+  - compute.zoneOperations.get
+  - compute.regionOperations.get
+  # status.capacity
+  - compute.instanceTemplates.get
+  - compute.machineTypes.get
+  # loadBalancers
+  - compute.forwardingRules.list
+  - compute.targetPools.list
+  # Import, to tell node pools from other groups
+  - container.clusters.list

@@ -1,0 +1,110 @@
+//! Describes instance groups. Those of one zone or region share every call but the list of their machines.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use tokio::sync::OnceCell;
+
+use super::balancers::{self, Region};
+use super::{Autoscaler, Found, definition};
+use crate::api::block::gce::Gce;
+use crate::cloud::google::client::{Client, side_by_side};
+use crate::cloud::google::link::{self, Link};
+use crate::cloud::google::manager::{self, Manager};
+use crate::cloud::{Depth, Query};
+use crate::model::{Bounds, Evidence, Fault, FaultKind, Group, Lookup, Native, Reading};
+
+const REDISTRIBUTION: &str = "Proactive redistribution is on, so Compute Engine may replace machines with no \
+                              drain; set the group's instanceRedistributionType to NONE to prevent it.";
+
+/// One round's reads in one location. The cells are filled only if a group needs them.
+struct Round<'a> {
+    client: &'a Client,
+    location: &'a str,
+    managers: Result<Vec<Manager>, Fault>,
+    autoscalers: OnceCell<Result<Vec<Autoscaler>, Fault>>,
+    balancers: OnceCell<Result<Arc<Region>, Fault>>,
+}
+
+pub async fn describe(client: &Client, queries: Vec<(Gce, Query)>) {
+    let mut by_location = BTreeMap::<_, Vec<_>>::new();
+    for (block, query) in queries {
+        by_location.entry(block.location.clone()).or_default().push((block, query));
+    }
+    let rounds = by_location.into_iter().map(|(location, queries)| describe_in(client, location, queries));
+    side_by_side(rounds.collect()).await;
+}
+
+async fn describe_in(client: &Client, location: String, queries: Vec<(Gce, Query)>) {
+    let depth = queries.iter().map(|(_, query)| query.depth).max().unwrap_or(Depth::Routine);
+    let names = queries.iter().map(|(block, _)| block.instance_group.as_str()).collect();
+    let managers = manager::list(client, &location, names, depth).await;
+    let (autoscalers, balancers) = Default::default();
+    let round = &Round { client, location: &location, managers, autoscalers, balancers };
+    let answers = queries.into_iter().map(|(block, query)| async move {
+        let reading = round.read(&block, &query).await;
+        query.answer(reading);
+    });
+    side_by_side(answers.collect()).await;
+}
+
+impl Round<'_> {
+    async fn read(&self, block: &Gce, query: &Query) -> Reading {
+        let Gce { project, location, instance_group: name, .. } = block;
+        let managers = self.managers.as_ref().map_err(Clone::clone)?;
+        let Some(manager) = managers.iter().find(|manager| manager.link.name == *name) else {
+            let message = format!("Project {project} has no managed instance group {name} in {location}");
+            return Ok(Lookup::Missing { account: project.clone(), message });
+        };
+        let owned = &query.subject.owned_balancers;
+        let (manager, region) = tokio::join!(
+            manager.with_instances(self.client, query.depth),
+            self.balancers(!block.load_balancers.is_empty() || !owned.is_empty()),
+        );
+        let manager = manager?;
+
+        let mut group = manager::group(project, std::slice::from_ref(&manager));
+        if let Some(link) = &manager.status.autoscaler {
+            self.add_autoscaler(link, &mut group).await?;
+        }
+        let redistributes = manager.update_policy.instance_redistribution_type == "PROACTIVE";
+        group.rebalancing = (redistributes && manager.zones().len() > 1).then(|| REDISTRIBUTION.to_owned());
+        group.tags = manager.labels();
+        group.balancers = balancers::report(block, owned, &manager, region.as_deref().ok());
+        if let Some(wanted) = &block.definition {
+            group.definition = definition::drift(project, wanted, &manager)?;
+        }
+        group.native = Native::new(Found { manager, balancers: region });
+        Ok(Lookup::Found(Arc::new(group)))
+    }
+
+    async fn balancers(&self, are_used: bool) -> Result<Arc<Region>, Fault> {
+        if !are_used {
+            return Ok(Arc::default());
+        }
+        self.balancers.get_or_init(|| Region::read(self.client, link::region_of(self.location))).await.clone()
+    }
+
+    /// A group has bounds only while its autoscaler is on.
+    async fn add_autoscaler(&self, link: &Link, group: &mut Group) -> Result<(), Fault> {
+        let path = link::path(&self.client.project, self.location, "autoscalers");
+        let listing =
+            self.autoscalers.get_or_init(|| self.client.list("autoscalers.list", &path, None)).await;
+        let found = listing.as_ref().map(|all| all.iter().find(|it| it.link.is_same(link)));
+        match found {
+            Ok(Some(Autoscaler { policy, .. })) if policy.mode.as_deref() == Some("OFF") => {}
+            Ok(Some(Autoscaler { policy, .. })) => {
+                let (name, mode) = (&link.name, policy.mode.as_deref().unwrap_or("ON"));
+                group.autoscaler = Evidence::found("gce", format!("autoscaler {name} is in mode {mode}"));
+                group.bounds = Some(Bounds { min: policy.min_num_replicas, max: policy.max_num_replicas });
+                group.limits.accepts_target = false;
+            }
+            Ok(None) => {
+                group.autoscaler = Evidence::Unknown(format!("autoscaler {} is not listed", link.name))
+            }
+            Err(fault @ Fault { kind: FaultKind::Throttled { .. }, .. }) => return Err(fault.clone()),
+            Err(fault) => group.autoscaler = Evidence::Unknown(fault.to_string()),
+        }
+        Ok(())
+    }
+}

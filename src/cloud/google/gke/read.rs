@@ -1,0 +1,139 @@
+//! Describes node pools. Those of one cluster share every call but the lists of their machines.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use futures::future::{join_all, try_join_all};
+
+use super::{Cluster, Condition, Found, NodePool, definition, no_cluster, read_cluster};
+use crate::api::block::gke::Gke;
+use crate::api::{Finding, Reason};
+use crate::cloud::google::client::{Client, side_by_side};
+use crate::cloud::google::manager::{self, Manager};
+use crate::cloud::{Depth, Query};
+use crate::model::{Evidence, Fault, FaultKind, Group, Lookup, Native, Reading};
+
+/// The instance groups of a round's node pools, by zone.
+type Zones = BTreeMap<String, Result<Vec<Manager>, Fault>>;
+
+pub async fn describe(client: &Client, queries: Vec<(Gke, Query)>) {
+    let mut by_cluster = BTreeMap::<_, Vec<_>>::new();
+    for (block, query) in queries {
+        by_cluster.entry((block.location.clone(), block.cluster.clone())).or_default().push((block, query));
+    }
+    side_by_side(by_cluster.into_values().map(|queries| describe_cluster(client, queries)).collect()).await;
+}
+
+async fn describe_cluster(client: &Client, queries: Vec<(Gke, Query)>) {
+    let Some((first, Query { depth, .. })) = queries.first() else { return };
+    let cluster = match read_cluster(client, first).await {
+        Ok(Some(cluster)) => cluster,
+        other => {
+            let reading = other.map(|_| missing(first, no_cluster(first)));
+            return queries.into_iter().for_each(|(_, query)| query.answer(reading.clone()));
+        }
+    };
+    let wanted: BTreeSet<_> = queries.iter().map(|(block, _)| &block.node_pool).collect();
+    let pools = cluster.node_pools.iter().filter(|pool| wanted.contains(&pool.name)).collect();
+    let (cluster, zones) = (&cluster, &list_zones(client, pools, *depth).await);
+    let answers = queries.into_iter().map(|(block, query)| async move {
+        let reading = read(client, &block, cluster, zones, query.depth).await;
+        query.answer(reading);
+    });
+    side_by_side(answers.collect()).await;
+}
+
+async fn list_zones(client: &Client, pools: Vec<&NodePool>, depth: Depth) -> Zones {
+    let mut by_zone = BTreeMap::<_, BTreeSet<_>>::new();
+    for link in pools.iter().flat_map(|pool| &pool.instance_group_urls) {
+        by_zone.entry(link.location.clone()).or_default().insert(link.name.as_str());
+    }
+    let mut listings = Vec::new();
+    for (zone, names) in by_zone {
+        listings.push(async move {
+            let managers = manager::list(client, &zone, names, depth).await;
+            (zone, managers)
+        });
+    }
+    join_all(listings).await.into_iter().collect()
+}
+
+fn missing(block: &Gke, message: String) -> Lookup {
+    Lookup::Missing { account: block.project.clone(), message }
+}
+
+async fn read(client: &Client, block: &Gke, cluster: &Cluster, zones: &Zones, depth: Depth) -> Reading {
+    let Some(pool) = cluster.node_pools.iter().find(|pool| pool.name == block.node_pool) else {
+        return Ok(missing(block, format!("Cluster {} has no node pool {}", block.cluster, block.node_pool)));
+    };
+    let mut listings = Vec::new();
+    for manager in managers_of(pool, zones)? {
+        listings.push(manager.with_instances(client, depth));
+    }
+    let found = Found { pool: pool.clone(), managers: try_join_all(listings).await? };
+    Ok(Lookup::Found(Arc::new(group(block, cluster, found))))
+}
+
+/// All of them, in a steady order. Only a node pool that is being made or deleted may lack some.
+fn managers_of<'a>(pool: &NodePool, zones: &'a Zones) -> Result<Vec<&'a Manager>, Fault> {
+    let mut managers = Vec::new();
+    for link in BTreeSet::from_iter(&pool.instance_group_urls) {
+        let listed = zones.get(&link.location).map(Result::as_ref).transpose().map_err(Clone::clone)?;
+        let found = listed.into_iter().flatten().find(|manager| manager.link.name == link.name);
+        let kind = match (found, pool.status.as_str()) {
+            (Some(_), _) | (None, "PROVISIONING" | "STOPPING") => {
+                managers.extend(found);
+                continue;
+            }
+            (None, "RECONCILING") => FaultKind::Busy,
+            (None, _) => FaultKind::Refused,
+        };
+        let (name, zone) = (&link.name, &link.location);
+        return Err(Fault::new(kind, format!("The node pool's instance group {name} in {zone} is missing")));
+    }
+    Ok(managers)
+}
+
+fn group(block: &Gke, cluster: &Cluster, found: Found) -> Group {
+    let (Gke { project, location, node_pool, .. }, pool) = (block, &found.pool);
+    let mut group = manager::group(project, &found.managers);
+    group.ids.insert(0, format!("gke/{project}/{location}/{}/{node_pool}", cluster.name));
+    group.bounds = pool.bounds();
+    group.limits.lowest_max = 1;
+    group.autoscaler_switch = Some(pool.autoscaling.enabled);
+    if pool.autoscaling.enabled {
+        group.autoscaler = Evidence::found("gke", "the node pool has autoscaling enabled");
+    }
+    group.obstacle = obstacle(cluster, &found);
+
+    // A shortage stays on the node pool after it has passed.
+    let is_shortage = |it: &&Condition| matches!(it.code.as_str(), "GCE_STOCKOUT" | "GCE_QUOTA_EXCEEDED");
+    let shortage = pool.conditions.iter().find(is_shortage).filter(|_| group.filled() < group.target);
+    group.launch_failure = group.launch_failure.take().or(shortage.map(|it| it.message.clone()));
+    group.health_issue = match pool.status.as_str() {
+        "ERROR" => Some(pool.conditions.first().map_or("status ERROR".to_owned(), |it| it.message.clone())),
+        "RUNNING_WITH_ERROR" => {
+            pool.conditions.iter().find(|it| !is_shortage(it)).map(|it| it.message.clone())
+        }
+        _ => None,
+    };
+    group.tags = pool.config.resource_labels.clone();
+    group.definition = block.definition.as_ref().map(|it| definition::drift(it, pool)).unwrap_or_default();
+    group.native = Native::new(found);
+    group
+}
+
+fn obstacle(cluster: &Cluster, Found { pool, managers }: &Found) -> Option<Finding> {
+    let zones: BTreeSet<_> = managers.iter().map(|manager| &manager.link.location).collect();
+    let is_blue_green = zones.len() < managers.len();
+    if is_blue_green || pool.status == "RECONCILING" && managers.iter().any(Manager::has_machines_to_update) {
+        let message =
+            "GKE is upgrading the node pool, and may run extra machines. Changes wait until it is done.";
+        return Some(Finding::new(Reason::UpgradeInProgress, message));
+    }
+    let (what, status) = [("node pool", &pool.status), ("cluster", &cluster.status)]
+        .into_iter()
+        .find(|(_, status)| matches!(status.as_str(), "PROVISIONING" | "RECONCILING" | "STOPPING"))?;
+    let message = format!("The {what} is {status}. Changes wait until GKE's operation has ended.");
+    Some(Finding::new(Reason::CloudBusy, message))
+}

@@ -1,0 +1,87 @@
+//! The requests that make each change to a node pool.
+//!
+//! Sizes go to its instance groups, as those of GKE's own autoscaler do: `setSize` gives every zone the same
+//! count, and picks the machines that go.
+
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use super::spread::{Zone, spread};
+use super::{Autoscaling, Found, NodePool, cluster_path, definition};
+use crate::api::block::gke::Gke;
+use crate::cloud::google::client::Api;
+use crate::cloud::google::error::Expected;
+use crate::cloud::google::manager::Manager;
+use crate::cloud::google::operation::{Write, without_nulls};
+use crate::model::{Bounds, Change, Fault, Group, Resize};
+
+pub fn change(block: &Gke, group: &Group, change: &Change) -> Result<Vec<Write>, Fault> {
+    let Found { pool, managers } = group.native.get()?;
+    let bound = |bounds| set_autoscaling(block, autoscaling(&pool.autoscaling, bounds));
+    Ok(match change {
+        &Change::Resize(Resize { target, min, max }) => {
+            let bounds = group.bounds.filter(|_| min.or(max).is_some());
+            let bounds =
+                bounds.map(|old| Bounds { min: min.unwrap_or(old.min), max: max.unwrap_or(old.max) });
+            let sizes = target.map(|total| resize(managers, total)).transpose()?;
+            bounds.map(bound).into_iter().chain(sizes.into_iter().flatten()).collect()
+        }
+        Change::Remove(machines) => managers.iter().filter_map(|manager| manager.remove(machines)).collect(),
+        Change::EnableAutoscaler(bounds) => vec![bound(*bounds)],
+        Change::DisableAutoscaler => vec![set_autoscaling(block, json!({"enabled": false}))],
+        Change::Tag { set, remove } => {
+            let mut labels = pool.config.resource_labels.clone();
+            labels.retain(|key, _| !remove.contains(key));
+            labels.extend(set.clone());
+            vec![update(block, pool, "resourceLabels", json!({"labels": labels}))]
+        }
+        // One field at a time: the other is still due when this operation ends.
+        Change::Redefine => {
+            let edit = block.definition.as_ref().and_then(|wanted| definition::edits(wanted, pool).next());
+            Vec::from_iter(edit.map(|(field, value)| update(block, pool, field, json!({field: value}))))
+        }
+        Change::Delete => {
+            vec![on_pool("nodePools.delete", Method::DELETE, block, "").done_if(Expected::NotFound)]
+        }
+        Change::Attach(_) | Change::Detach(_) => {
+            return Err(Fault::refused("a node pool has no load balancers"));
+        }
+    })
+}
+
+/// Turns the autoscaler on with these totals, and keeps its other settings.
+pub(super) fn autoscaling(old: &Autoscaling, Bounds { min, max }: Bounds) -> Value {
+    without_nulls(json!({
+        "enabled": true,
+        "totalMinNodeCount": min,
+        "totalMaxNodeCount": max.max(1),
+        "locationPolicy": old.location_policy,
+        "autoprovisioned": old.autoprovisioned,
+    }))
+}
+
+fn resize(managers: &[Manager], total: u32) -> Result<Vec<Write>, Fault> {
+    let zones = managers.iter().map(|manager| Zone { target: manager.target_size, filled: manager.filled() });
+    let targets = spread(zones.collect(), total).ok_or_else(|| {
+        Fault::refused(format!("the node pool's instance groups cannot be brought to a total of {total}"))
+    })?;
+    Ok(managers.iter().zip(targets).filter_map(|(manager, target)| manager.resize(target)).collect())
+}
+
+fn set_autoscaling(block: &Gke, autoscaling: Value) -> Write {
+    on_pool("nodePools.setAutoscaling", Method::POST, block, ":setAutoscaling")
+        .body(json!({"autoscaling": autoscaling}))
+}
+
+/// The version and the image are required. With the etag, they cannot undo an upgrade.
+fn update(block: &Gke, pool: &NodePool, field: &str, value: Value) -> Write {
+    let (version, image) = (&pool.version, &pool.config.image_type);
+    let body = json!({field: value, "nodeVersion": version, "imageType": image, "etag": pool.etag});
+    on_pool("nodePools.update", Method::PUT, block, "").body(body)
+}
+
+fn on_pool(call: &'static str, method: Method, block: &Gke, verb: &str) -> Write {
+    let last = format!("{}{verb}", block.node_pool);
+    let path = [cluster_path(block), vec!["nodePools", &last]].concat();
+    Write::new(call, Api::Container, &block.location, method, &path)
+}

@@ -1,0 +1,193 @@
+//! A managed instance group: a `gce` pool's whole group, and one zone of a `gke` pool's.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures::future::try_join_all;
+use reqwest::Method;
+use reqwest::header::CONTENT_LENGTH;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::catalogue;
+use super::client::{Api, Client};
+use super::error::Expected;
+use super::instance::{Instance, Version};
+use super::link::{self, Link};
+use super::operation::Write;
+use crate::cloud::Depth;
+use crate::cloud::call::all_pages;
+use crate::model::{Fault, FaultKind, Group, Limits, Machine};
+
+pub const MANAGERS: &str = "instanceGroupManagers";
+/// So that the filter fits in a URL.
+const NAMES_PER_CALL: usize = 50;
+const INSTANCES_PER_CALL: usize = 1000;
+
+#[derive(Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Manager {
+    #[serde(rename = "selfLink")]
+    pub link: Link,
+    pub target_size: u32,
+    pub fingerprint: Option<String>,
+    instance_template: Option<Link>,
+    #[serde(default)]
+    pub versions: Vec<Version>,
+    #[serde(default)]
+    pub target_pools: Vec<Link>,
+    #[serde(default)]
+    pub update_policy: UpdatePolicy,
+    #[serde(default)]
+    pub status: Status,
+    #[serde(default)]
+    distribution_policy: Value,
+    #[serde(default)]
+    all_instances_config: Value,
+    /// It overrides the template's machine type with several.
+    #[serde(default)]
+    instance_flexibility_policy: Value,
+    /// Empty until [`Manager::with_instances`].
+    #[serde(skip)]
+    pub instances: Vec<Instance>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct UpdatePolicy {
+    pub r#type: String,
+    pub minimal_action: String,
+    pub instance_redistribution_type: String,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Status {
+    pub autoscaler: Option<Link>,
+    #[serde(default)]
+    version_target: Value,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct InstancePage {
+    #[serde(default)]
+    managed_instances: Vec<Instance>,
+    next_page_token: Option<String>,
+}
+
+/// Those of the named groups that exist in one zone or region.
+pub async fn list(
+    client: &Client,
+    location: &str,
+    names: BTreeSet<&str>,
+    depth: Depth,
+) -> Result<Vec<Manager>, Fault> {
+    let (path, names) = (link::path(&client.project, location, MANAGERS), Vec::from_iter(names));
+    let batches = names.chunks(NAMES_PER_CALL).map(|names| {
+        let (path, filter) = (&path, format!("name eq \"({})\"", names.join("|")));
+        async move {
+            client.pace(depth).await;
+            client.list::<Manager>("instanceGroupManagers.list", path, Some(&filter)).await
+        }
+    });
+    Ok(try_join_all(batches.collect::<Vec<_>>()).await?.concat())
+}
+
+/// What a group has from the instance groups that it is made of.
+pub fn group(project: &str, managers: &[Manager]) -> Group {
+    let instances = || managers.iter().flat_map(|manager| &manager.instances);
+    let mut machines: Vec<_> = instances().filter_map(Instance::machine).collect();
+    machines.sort_by(|one, other| one.provider_id.cmp(&other.provider_id));
+    machines.dedup_by(|one, other| one.provider_id == other.provider_id);
+    let alias = |Link { project, location, name, .. }: &Link| {
+        format!("/{}", Link::new(project, location, "instanceGroups", name))
+    };
+    Group {
+        account: project.to_owned(),
+        ids: managers
+            .iter()
+            .map(|it| format!("gce/{project}/{}/{}", it.link.location, it.link.name))
+            .collect(),
+        autoscaler_aliases: managers.iter().map(|manager| alias(&manager.link)).collect(),
+        target: managers.iter().fold(0, |total, manager| total.saturating_add(manager.target_size)),
+        machines,
+        limits: Limits { removal_batch: INSTANCES_PER_CALL, ..Limits::default() },
+        launch_failure: instances().filter(|it| it.is_empty_place()).filter_map(Instance::failure).min(),
+        machine_type: managers.first().and_then(Manager::machine_type),
+        ..Group::default()
+    }
+}
+
+impl Manager {
+    pub async fn with_instances(&self, client: &Client, depth: Depth) -> Result<Self, Fault> {
+        let path = &[self.link.path(), vec!["listManagedInstances"]].concat();
+        let instances = all_pages(|token: Option<String>| async move {
+            client.pace(depth).await;
+            let request = client.request(Api::Compute, Method::POST, path).header(CONTENT_LENGTH, 0);
+            let (call, request) =
+                ("instanceGroupManagers.listManagedInstances", request.query(&[("pageToken", token)]));
+            let page: Option<InstancePage> = client.send_expecting(call, request, Expected::NotFound).await?;
+            let page = page.ok_or_else(|| Fault::new(FaultKind::Busy, "the group went while it was read"))?;
+            Ok((page.managed_instances, page.next_page_token))
+        });
+        Ok(Self { instances: instances.await?, ..self.clone() })
+    }
+
+    /// The template for new machines.
+    pub fn template(&self) -> Option<&Link> {
+        let versioned = self.versions.first().and_then(|version| version.instance_template.as_ref());
+        versioned.or(self.instance_template.as_ref())
+    }
+
+    pub fn has_machines_to_update(&self) -> bool {
+        self.status.version_target["isReached"] == false
+    }
+
+    pub fn zones(&self) -> BTreeSet<&str> {
+        let Some(zones) = self.distribution_policy["zones"].as_array() else {
+            return [self.link.location.as_str()].into();
+        };
+        zones.iter().filter_map(|zone| zone["zone"].as_str()?.rsplit('/').next()).collect()
+    }
+
+    pub fn labels(&self) -> BTreeMap<String, String> {
+        BTreeMap::deserialize(&self.all_instances_config["properties"]["labels"]).unwrap_or_default()
+    }
+
+    /// How many places of its target are filled.
+    pub fn filled(&self) -> u32 {
+        self.instances.iter().filter_map(Instance::machine).map(|it| u32::from(it.counts())).sum()
+    }
+
+    fn machine_type(&self) -> Option<String> {
+        let template =
+            self.template().filter(|_| self.instance_flexibility_policy["instanceSelections"].is_null());
+        Some(catalogue::key(self.zones().first()?, template?))
+    }
+
+    /// Empty places are given up by name where they have one: by number, a regional group would even out
+    /// its zones, and could pick a machine that runs.
+    pub fn resize(&self, size: u32) -> Option<Write> {
+        let surplus = self.target_size.saturating_sub(size) as usize;
+        let empty: Vec<_> = self.instances.iter().filter(|it| it.is_empty_place()).take(surplus).collect();
+        if (1..=INSTANCES_PER_CALL).contains(&surplus) && empty.len() == surplus {
+            return self.delete_instances(empty);
+        }
+        (size != self.target_size)
+            .then(|| Write::method("instanceGroupManagers.resize", &self.link).query("size", size))
+    }
+
+    /// Deletes those of the machines that are its own, which lowers its target by as many.
+    pub fn remove(&self, machines: &[Machine]) -> Option<Write> {
+        let named: BTreeSet<_> = machines.iter().map(|machine| &machine.provider_id).collect();
+        self.delete_instances(self.instances.iter().filter(|it| named.contains(&it.provider_id())).collect())
+    }
+
+    fn delete_instances(&self, instances: Vec<&Instance>) -> Option<Write> {
+        let links: Vec<_> = instances.iter().map(|instance| &instance.link).collect();
+        // A repeat then skips the instances that are leaving, and lowers the target no further.
+        let body = json!({"instances": links, "skipInstancesOnValidationError": true});
+        (!links.is_empty())
+            .then(|| Write::method("instanceGroupManagers.deleteInstances", &self.link).body(body))
+    }
+}
