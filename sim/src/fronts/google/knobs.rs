@@ -59,6 +59,13 @@ impl Group {
         self.edit_google(|manager: &mut Manager| manager.is_paginated = on);
     }
 
+    /// Gives a GCE group the update policy that rolls every edit out to its machines.
+    pub fn update_proactively(&self) {
+        let policy = [("type", "PROACTIVE"), ("minimalAction", "REPLACE")];
+        let policy = policy.map(|(field, value)| (field.to_owned(), value.into()));
+        self.edit_google(|manager: &mut Manager| manager.update_policy.extend(policy));
+    }
+
     /// Starts a blue-green upgrade: new instance groups fill up beside the old ones.
     pub fn start_blue_green_upgrade(&self) {
         self.edit(|group| {

@@ -1,6 +1,12 @@
 //! Google's managed instance groups.
 
-use machinepool_sim::Kind;
+mod credentials;
+mod life;
+mod sizing;
+
+use std::collections::BTreeMap;
+
+use machinepool_sim::{Group, Kind};
 use serde_json::{Value, json};
 
 use crate::contract::{Balancer, Fixture, contract};
@@ -39,4 +45,19 @@ pub fn audit(rig: &Rig) {
         rig.operator.kill();
         rig.block_on(rig.cloud.check_google_traffic()).unwrap();
     }
+}
+
+fn written(rig: &Rig) -> Vec<String> {
+    rig.cloud.writes().into_iter().map(|call| call.operation).collect()
+}
+
+/// How often each call is made over a few polls.
+pub fn count_calls(rig: &Rig, group: &Group) -> BTreeMap<String, usize> {
+    let start = rig.cloud.calls().len();
+    rig.polls(group);
+    let mut counts = BTreeMap::new();
+    for call in rig.cloud.calls().drain(start..) {
+        *counts.entry(call.operation).or_default() += 1;
+    }
+    counts
 }

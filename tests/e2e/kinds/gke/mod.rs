@@ -1,5 +1,8 @@
 //! GKE node pools.
 
+mod operations;
+mod zones;
+
 use machinepool_sim::Kind;
 use serde_json::json;
 

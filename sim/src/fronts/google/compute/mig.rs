@@ -22,7 +22,7 @@ pub(in crate::fronts::google) struct Manager {
     pub(super) template: Option<String>,
     pub(super) base_name: Option<String>,
     pub(super) description: Option<String>,
-    pub(super) update_policy: BTreeMap<String, Value>,
+    pub update_policy: BTreeMap<String, Value>,
     pub(super) autoscaler_mode: Option<String>,
     /// The names of instances that were deleted before they could be created.
     pub(super) abandoned: BTreeSet<String>,
