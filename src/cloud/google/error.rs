@@ -97,6 +97,16 @@ mod tests {
     }
 
     #[test]
+    fn a_busy_cluster_is_one_steady_wait_in_either_spelling() {
+        let [one, other] = [
+            json!({"code": 400, "message": "Cluster is running incompatible operation operation-17."}),
+            json!({"code": 429, "message": "Too many operations", "errors": [{"reason": "rateLimitExceeded"}]}),
+        ]
+        .map(fault);
+        assert_eq!((one.kind, one), (FaultKind::Busy, other));
+    }
+
+    #[test]
     fn a_message_loses_its_reference_number() {
         assert_eq!(fault(json!({"message": "Internal error. (Code: '5f3a')"})).message, "Internal error.");
     }

@@ -9,8 +9,9 @@ use crate::model::{Machine, Phase, ProviderId};
 #[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Instance {
+    /// It may be absent until the instance has been created.
     #[serde(rename = "instance")]
-    pub link: Link,
+    pub link: Option<Link>,
     current_action: String,
     /// Absent while there is no VM.
     instance_status: Option<String>,
@@ -52,12 +53,8 @@ impl Instance {
         self.version.as_ref()?.instance_template.as_ref()
     }
 
-    pub fn provider_id(&self) -> ProviderId {
-        let Link { project, location, name, .. } = &self.link;
-        ProviderId(format!("gce://{project}/{location}/{name}"))
-    }
-
     pub fn machine(&self) -> Option<Machine> {
+        let Link { project, location: zone, name, .. } = self.link.as_ref()?;
         let (action, status) = (self.current_action.as_str(), self.instance_status.as_deref());
         let mut checks = self.instance_health.iter().filter_map(|it| it.detailed_health_state.as_deref());
         let illness = checks.find(|state| matches!(*state, "UNHEALTHY" | "TIMEOUT"));
@@ -73,9 +70,9 @@ impl Instance {
         };
         let words = [Some(action).filter(|&action| action != "NONE"), status, illness];
         Some(Machine {
-            provider_id: self.provider_id(),
-            name: self.link.name.clone(),
-            zone: self.link.location.clone(),
+            provider_id: ProviderId(format!("gce://{project}/{zone}/{name}")),
+            name: name.clone(),
+            zone: zone.clone(),
             phase,
             state: words.into_iter().flatten().collect::<Vec<_>>().join(", "),
             protected: false,

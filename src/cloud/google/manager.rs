@@ -169,7 +169,8 @@ impl Manager {
     /// its zones, and could pick a machine that runs.
     pub fn resize(&self, size: u32) -> Option<Write> {
         let surplus = self.target_size.saturating_sub(size) as usize;
-        let empty: Vec<_> = self.instances.iter().filter(|it| it.is_empty_place()).take(surplus).collect();
+        let empty = self.instances.iter().filter(|it| it.is_empty_place());
+        let empty: Vec<_> = empty.filter_map(|it| it.link.as_ref()).take(surplus).collect();
         if (1..=INSTANCES_PER_CALL).contains(&surplus) && empty.len() == surplus {
             return self.delete_instances(empty);
         }
@@ -180,11 +181,13 @@ impl Manager {
     /// Deletes those of the machines that are its own, which lowers its target by as many.
     pub fn remove(&self, machines: &[Machine]) -> Option<Write> {
         let named: BTreeSet<_> = machines.iter().map(|machine| &machine.provider_id).collect();
-        self.delete_instances(self.instances.iter().filter(|it| named.contains(&it.provider_id())).collect())
+        let is_named = |it: &&Instance| it.machine().is_some_and(|it| named.contains(&it.provider_id));
+        self.delete_instances(
+            self.instances.iter().filter(is_named).filter_map(|it| it.link.as_ref()).collect(),
+        )
     }
 
-    fn delete_instances(&self, instances: Vec<&Instance>) -> Option<Write> {
-        let links: Vec<_> = instances.iter().map(|instance| &instance.link).collect();
+    fn delete_instances(&self, links: Vec<&Link>) -> Option<Write> {
         // A repeat then skips the instances that are leaving, and lowers the target no further.
         let body = json!({"instances": links, "skipInstancesOnValidationError": true});
         (!links.is_empty())

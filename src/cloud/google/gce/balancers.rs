@@ -43,7 +43,7 @@ impl Part {
         self.fields["description"] == description(manager)
     }
 
-    /// The first of the wanted fields that it has another value for.
+    /// Refuses to go on if one of the wanted fields has another value.
     fn check(&self, wanted: &Value) -> Result<(), Fault> {
         let mut wanted = wanted.as_object().into_iter().flatten();
         wanted.find(|(field, value)| self.fields[field] != **value).map_or(Ok(()), |(field, value)| {
@@ -92,6 +92,7 @@ impl Region {
         let name = &entry.target_pool;
         let (pool, rule) = (self.pool(name), self.rule(name));
         if pool.into_iter().chain(rule).any(|part| !part.is_made_for(manager)) {
+            // Someone else attached it. Asking for a step would record that attachment as ours.
             let in_use = pool.is_some_and(|pool| !pool.is_made_for(manager)) && is_attached(manager, name);
             let message = format!(
                 "A target pool or forwarding rule {name} exists, and was not made for this group. \
@@ -100,8 +101,8 @@ impl Region {
             return if in_use { Ok(None) } else { Err(Fault::refused(message)) };
         }
         let (first, last) = ports.split_once('-').unwrap_or((ports, ports));
-        let pool_fields = json!({"sessionAffinity": entry.session_affinity});
-        let rule_fields = json!({
+        let pool_fields = without_nulls(json!({"sessionAffinity": entry.session_affinity}));
+        let mut rule_fields = json!({
             "portRange": format!("{first}-{last}"),
             "IPProtocol": entry.ip_protocol.unwrap_or(IpProtocol::Tcp),
         });
@@ -109,16 +110,12 @@ impl Region {
             fields["description"] = description(manager).into();
             Ok(Some(Write::insert(call, &beside(manager, collection, name), fields)))
         };
-        match (pool, rule, without_nulls(pool_fields), rule_fields) {
-            (None, _, fields, _) => insert("targetPools.insert", POOLS, fields),
-            (Some(pool), None, _, mut fields) => {
-                fields["target"] = json!(pool.link);
-                insert("forwardingRules.insert", RULES, fields)
-            }
-            (Some(pool), Some(rule), pool_fields, rule_fields) => {
-                pool.check(&pool_fields).and(rule.check(&rule_fields)).map(|()| None)
-            }
-        }
+        let Some(pool) = pool else { return insert("targetPools.insert", POOLS, pool_fields) };
+        let Some(rule) = rule else {
+            rule_fields["target"] = json!(pool.link);
+            return insert("forwardingRules.insert", RULES, rule_fields);
+        };
+        pool.check(&pool_fields).and(rule.check(&rule_fields)).map(|()| None)
     }
 
     /// The next step in deleting what was made. A rule goes before the target pool that it uses.

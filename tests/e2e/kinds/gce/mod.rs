@@ -4,9 +4,7 @@ mod credentials;
 mod life;
 mod sizing;
 
-use std::collections::BTreeMap;
-
-use machinepool_sim::{Group, Kind};
+use machinepool_sim::{Call, Group, Kind};
 use serde_json::{Value, json};
 
 use crate::contract::{Balancer, Fixture, contract};
@@ -51,13 +49,23 @@ fn written(rig: &Rig) -> Vec<String> {
     rig.cloud.writes().into_iter().map(|call| call.operation).collect()
 }
 
-/// How often each call is made over a few polls.
-pub fn count_calls(rig: &Rig, group: &Group) -> BTreeMap<String, usize> {
+/// At rest, a group's only call of its own lists its machines. `shared` are the calls besides the listing.
+pub fn assert_reads_are_shared(rig: &Rig, groups: &[Group], shared: &[&str]) {
+    const LISTING: &str = "instanceGroupManagers.list";
+    const OWN: &str = "instanceGroupManagers.listManagedInstances";
     let start = rig.cloud.calls().len();
-    rig.polls(group);
-    let mut counts = BTreeMap::new();
-    for call in rig.cloud.calls().drain(start..) {
-        *counts.entry(call.operation).or_default() += 1;
+    rig.polls(&groups[0]);
+    let calls = rig.cloud.calls().split_off(start);
+    for call in &calls {
+        assert!([&[LISTING, OWN][..], shared].concat().contains(&call.operation.as_str()), "{call:?}");
     }
-    counts
+    for group in groups {
+        let naming = calls.iter().filter(|call| call.groups.iter().any(|name| name == group.name()));
+        let count = |operation| naming.clone().filter(|call| call.operation == operation).count();
+        assert!(count(OWN) <= count(LISTING) + 1, "{}", group.name());
+    }
+    let is_whole = |call: &Call| call.operation == LISTING && call.groups.len() == groups.len();
+    // Rounds drift apart under load, and start together again after a restart.
+    rig.operator.start();
+    rig.until("one call lists every group", || rig.cloud.calls()[start..].iter().any(is_whole));
 }

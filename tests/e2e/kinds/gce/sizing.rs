@@ -1,11 +1,9 @@
 //! Sizes, autoscalers and operations.
 
-use std::collections::BTreeSet;
-
 use machinepool_sim::{Fault, GroupSpec, LaunchFailure, Scope};
 use serde_json::json;
 
-use super::{FIXTURE, count_calls, written};
+use super::{FIXTURE, assert_reads_are_shared, written};
 use crate::rig::MANAGED_BY;
 
 #[test]
@@ -135,10 +133,6 @@ fn groups_at_rest_cost_one_shared_call_and_one_each() {
         for pool in groups.iter().map(|it| rig.pool(it.name(), it, json!({}))).collect::<Vec<_>>() {
             pool.wait("a capacity", |pool| pool["status"]["capacity"].is_object());
         }
-        let calls = count_calls(rig, &groups[0]);
-        let expected = ["instanceGroupManagers.list", "instanceGroupManagers.listManagedInstances"];
-        assert_eq!(calls.keys().map(String::as_str).collect::<BTreeSet<_>>(), expected.into());
-        let [shared, each] = expected.map(|operation| calls[operation]);
-        assert!((shared * 4..=(shared + 2) * groups.len()).contains(&each), "{calls:?}");
+        assert_reads_are_shared(rig, &groups, &[]);
     });
 }

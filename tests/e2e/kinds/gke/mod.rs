@@ -13,7 +13,7 @@ contract!(FIXTURE);
 
 const FIXTURE: Fixture = Fixture {
     kind: Kind::Gke,
-    prepare: |_| {},
+    prepare: |group| group.paginate_managed_instances(true),
     bounds_need_autoscaler: true,
     definition: |_| json!({"machineType": "e2-standard-2", "labels": {"tier": "web"}}),
     mendable_edit: || json!({"labels": {"tier": "api"}}),

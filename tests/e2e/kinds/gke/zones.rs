@@ -1,12 +1,10 @@
 //! One total, over an instance group in each zone.
 
-use std::collections::BTreeSet;
-
 use machinepool_sim::{Fault, GroupSpec, LaunchFailure, Scope};
 use serde_json::json;
 
 use super::FIXTURE;
-use crate::kinds::gce::count_calls;
+use crate::kinds::gce::assert_reads_are_shared;
 
 #[test]
 fn replicas_are_spread_over_the_pools_own_zones_and_never_rounded() {
@@ -45,11 +43,15 @@ fn uneven_zones_are_summed_and_no_resize_lowers_one_below_its_machines() {
 fn a_resize_that_stops_after_one_zone_is_finished_and_is_not_drift() {
     FIXTURE.run(|kind, rig| {
         let (group, pool) = kind.adopted(rig, 0);
-        rig.cloud.inject(Fault::LostReply, Scope::writes().times(1));
+        // A write has no pages, so this lets the first one through.
+        rig.cloud.inject(Fault::EndlessPages, Scope::writes().times(1));
+        rig.cloud.inject(Fault::Forbidden, Scope::writes());
         pool.scale(3);
+        pool.wait_reason("PermissionDenied");
+        assert_eq!(group.zone_targets(), [1, 0, 0]);
+        rig.cloud.clear_faults();
         pool.wait_size(&group, 3);
         assert_eq!(group.zone_targets(), [1, 1, 1]);
-        assert_eq!(rig.cloud.writes().len(), 3);
         assert!(pool.events("Drifted").is_empty());
     });
 }
@@ -91,11 +93,6 @@ fn twenty_pools_of_one_cluster_converge_and_then_share_their_reads() {
             pool.wait_size(group, 1);
             pool.wait("a capacity", |pool| pool["status"]["capacity"].is_object());
         }
-        let calls = count_calls(rig, &groups[0]);
-        let expected =
-            ["clusters.get", "instanceGroupManagers.list", "instanceGroupManagers.listManagedInstances"];
-        assert_eq!(calls.keys().map(String::as_str).collect::<BTreeSet<_>>(), expected.into());
-        let [cluster, zone, each] = expected.map(|operation| calls[operation]);
-        assert!((cluster.max(zone)..=(zone + 2) * groups.len()).contains(&each), "{calls:?}");
+        assert_reads_are_shared(rig, &groups, &["clusters.get"]);
     });
 }
