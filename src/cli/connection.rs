@@ -1,0 +1,129 @@
+//! kubectl's flags for choosing a cluster, and pools in it.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow, bail};
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::{Config, ResourceExt};
+
+use crate::api::Block;
+use crate::cluster::queries::Listed;
+use crate::cluster::{self, Cluster, ConfigMapName};
+use crate::controller::PoolSelector;
+
+#[derive(clap::Args)]
+pub struct Connection {
+    /// The namespace [default: the context's]
+    #[arg(long, short, value_parser = namespace)]
+    pub namespace: Option<String>,
+
+    /// The kubeconfig context to use
+    #[arg(long)]
+    context: Option<String>,
+
+    /// The kubeconfig file to use
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+}
+
+impl Connection {
+    /// Returns the cluster, and the namespace in force.
+    pub async fn open(&self) -> Result<(Cluster, String)> {
+        let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
+        let config = async {
+            anyhow::Ok(match (&self.kubeconfig, &self.context) {
+                (Some(file), _) => {
+                    Config::from_custom_kubeconfig(Kubeconfig::read_from(file)?, &options).await?
+                }
+                (None, Some(_)) => Config::from_kubeconfig(&options).await?,
+                (None, None) => Config::infer().await?,
+            })
+        };
+        // A parser goes on to quote the file, which holds credentials.
+        let config = config.await.map_err(|error| {
+            let cause = error.root_cause().to_string();
+            let cause = cause.lines().next().unwrap_or_default();
+            anyhow!("no usable kubeconfig ({cause}); check KUBECONFIG, --kubeconfig and --context")
+        })?;
+        let namespace = self.namespace.clone().unwrap_or_else(|| config.default_namespace.clone());
+        Ok((Cluster::new(config).context("cannot use the kubeconfig")?, namespace))
+    }
+}
+
+/// Whether this is a name that Kubernetes takes for a pool. Anything else must not become part of a URL.
+pub fn is_object_name(name: &str) -> bool {
+    let is_label = |label: &str| {
+        !label.is_empty()
+            && label.trim_matches('-') == label
+            && label.chars().all(|it| matches!(it, 'a'..='z' | '0'..='9' | '-'))
+    };
+    name.len() <= 253 && name.split('.').all(is_label)
+}
+
+fn namespace(text: &str) -> Result<String, &'static str> {
+    is_object_name(text).then(|| text.to_owned()).ok_or("expected lower-case letters, digits and dashes")
+}
+
+#[derive(clap::Args)]
+pub struct Selection {
+    #[command(flatten)]
+    connection: Connection,
+
+    /// Look in every namespace
+    #[arg(long, short = 'A')]
+    all_namespaces: bool,
+
+    /// Only the pools with these labels
+    #[arg(long, short = 'l')]
+    selector: Option<PoolSelector>,
+}
+
+impl Selection {
+    /// Returns the cluster, and the namespace to look in unless that is all of them.
+    pub async fn open(&self) -> Result<(Cluster, Option<String>)> {
+        let (cluster, namespace) = self.connection.open().await?;
+        Ok((cluster, (!self.all_namespaces).then_some(namespace)))
+    }
+
+    pub fn matches(&self, pool: &impl ResourceExt) -> bool {
+        self.selector.as_ref().is_none_or(|selector| selector.matches(pool.labels()))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct AutoscalerFlag {
+    /// cluster-autoscaler's status ConfigMap
+    #[arg(
+        long,
+        env = "MACHINEPOOL_CLUSTER_AUTOSCALER_STATUS",
+        default_value = "kube-system/cluster-autoscaler-status",
+        value_name = "NAMESPACE/NAME"
+    )]
+    pub cluster_autoscaler_status: ConfigMapName,
+}
+
+/// The pools with these names, each of which must exist; or without names, all.
+pub async fn find_pools(cluster: &Cluster, namespace: Option<&str>, names: &[String]) -> Result<Vec<Listed>> {
+    let mut pools = match cluster.list_pools(namespace).await {
+        Err(cluster::Error::NotFound(_)) => bail!("this cluster does not have the MachinePool CRD"),
+        pools => pools?,
+    };
+    if let Some(missing) = names.iter().find(|&name| pools.iter().all(|pool| pool.name_any() != *name)) {
+        bail!("there is no pool {missing} in {}", place(namespace));
+    }
+    pools.retain(|pool| names.is_empty() || names.contains(&pool.name_any()));
+    Ok(pools)
+}
+
+pub fn place(namespace: Option<&str>) -> String {
+    namespace.map_or("any namespace".to_owned(), |namespace| format!("namespace {namespace}"))
+}
+
+pub fn full_name(pool: &impl ResourceExt) -> String {
+    format!("{}/{}", pool.namespace().unwrap_or_default(), pool.name_any())
+}
+
+/// The kind of a pool's group and its names, such as `aws us-east-1/workers`.
+pub fn group_name(block: &Block) -> String {
+    format!("{} {}", block.names().kind(), block.names().path().join("/"))
+}

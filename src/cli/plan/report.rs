@@ -1,0 +1,173 @@
+//! A plan, as text, Markdown and JSON.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::api::MachinePool;
+use crate::cli::connection::{full_name, group_name};
+use crate::cli::terminal::{Page, Tone, count, or_dash};
+use crate::controller::preview::{Forecast, Leaver, Size};
+
+#[derive(Serialize)]
+pub struct Report {
+    pub changed: usize,
+    blocked: usize,
+    pub failed: usize,
+    pools: Vec<Entry>,
+}
+
+#[derive(Serialize)]
+pub struct Entry {
+    pool: String,
+    group: String,
+    /// The pool is not in the cluster yet.
+    new: bool,
+    verdict: Verdict,
+    #[serde(flatten)]
+    forecast: Option<Forecast>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+enum Verdict {
+    Unchanged,
+    Changes,
+    Blocked,
+    Error,
+}
+
+impl Report {
+    pub fn new(pools: Vec<Entry>) -> Self {
+        let with = |verdict| pools.iter().filter(|entry| entry.verdict == verdict).count();
+        let blocked = with(Verdict::Blocked);
+        Self { changed: with(Verdict::Changes) + blocked, blocked, failed: with(Verdict::Error), pools }
+    }
+
+    pub fn text(&self) -> Page {
+        let mut page = Page::default();
+        for entry in self.noteworthy() {
+            entry.describe(&mut page);
+            page.gap();
+        }
+        page.line(Tone::Heading, self.summary());
+        page
+    }
+
+    /// Words from a cloud or a cluster appear only inside a code fence, on lines that begin with ours.
+    pub fn markdown(&self) -> String {
+        let (mut rows, mut sections) = (String::new(), String::new());
+        for entry in self.noteworthy() {
+            let size = entry.forecast.as_ref().map(|forecast| change(forecast, |size| Some(size.replicas)));
+            let pods = entry.forecast.as_ref().map(|forecast| pods(forecast.departures.iter()));
+            rows += &format!(
+                "| `{}` | {} | {} | {:?} |\n",
+                entry.pool,
+                or_dash(size),
+                or_dash(pods),
+                entry.verdict
+            );
+            let mut page = Page::default();
+            entry.describe(&mut page);
+            sections += &format!("\n```text\n{}```\n", page.plain());
+        }
+        let header = "\n| Pool | Machines | Pods disrupted | Verdict |\n|---|---|---|---|\n";
+        let header = if rows.is_empty() { "" } else { header };
+        format!("### MachinePool plan\n\n{}\n{header}{rows}{sections}", self.summary())
+    }
+
+    /// In a fleet, the pools with nothing to say are only counted.
+    fn noteworthy(&self) -> impl Iterator<Item = &Entry> {
+        self.pools.iter().filter(|entry| {
+            let warns = entry.forecast.as_ref().is_some_and(|forecast| !forecast.warnings.is_empty());
+            self.pools.len() == 1 || entry.new || warns || entry.verdict != Verdict::Unchanged
+        })
+    }
+
+    fn summary(&self) -> String {
+        let all = count(self.pools.len(), "pool");
+        if self.changed + self.failed == 0 {
+            return format!("No change in the cloud for {all}.");
+        }
+        let mut parts = vec![format!("{} of {all} to change", self.changed)];
+        let leavers = self.pools.iter().flat_map(|entry| &entry.forecast).flat_map(|it| &it.departures);
+        if leavers.clone().next().is_some() {
+            let machines = count(leavers.clone().count(), "machine");
+            parts.push(format!("{machines} to remove with {}", count(pods(leavers), "pod")));
+        }
+        for (number, what) in [(self.blocked, "blocked"), (self.failed, "with no plan")] {
+            parts.extend((number > 0).then(|| format!("{} {what}", count(number, "pool"))));
+        }
+        format!("Plan: {}.", parts.join(", "))
+    }
+}
+
+impl Entry {
+    pub fn new(pool: &MachinePool, new: bool, forecast: Result<Forecast>) -> Self {
+        let verdict = match &forecast {
+            Err(_) => Verdict::Error,
+            Ok(forecast) if forecast.is_blocked() => Verdict::Blocked,
+            Ok(forecast) if forecast.has_changes() => Verdict::Changes,
+            Ok(_) => Verdict::Unchanged,
+        };
+        let error = forecast.as_ref().err().map(|error| format!("{error:#}"));
+        let (pool, group) = (full_name(pool), group_name(&pool.spec.block));
+        Self { pool, group, new, verdict, forecast: forecast.ok(), error }
+    }
+
+    fn describe(&self, page: &mut Page) {
+        let new = if self.new { ", a new pool" } else { "" };
+        page.line(Tone::Heading, format!("{} ({}){new}", self.pool, self.group));
+        if let Some(error) = &self.error {
+            page.field(Tone::Bad, "error", error);
+        }
+        let Some(forecast) = &self.forecast else { return };
+
+        page.field(Tone::Plain, "size", change(forecast, |size| Some(size.replicas)));
+        let differs = |field: fn(Size) -> Option<u32>| {
+            forecast.before.and_then(field) != forecast.after.and_then(field)
+        };
+        if differs(|size| size.min) {
+            page.field(Tone::Plain, "minimum", change(forecast, |size| size.min));
+        }
+        if differs(|size| size.max) {
+            page.field(Tone::Plain, "maximum", change(forecast, |size| size.max));
+        }
+        page.field(Tone::Plain, "owner", or_dash(forecast.owner.as_ref()));
+        for write in &forecast.writes {
+            page.field(Tone::Good, "write", write);
+        }
+        for leaver in &forecast.departures {
+            describe_leaver(leaver, page);
+        }
+        if let Some(hold) = &forecast.hold {
+            page.field(Tone::Bad, "held", format!("{}: {}", hold.reason, hold.message));
+        }
+        for warning in &forecast.warnings {
+            page.field(Tone::Warning, "warning", warning);
+        }
+    }
+}
+
+fn describe_leaver(leaver: &Leaver, page: &mut Page) {
+    let node = leaver.node.as_ref().map_or("no Node".to_owned(), |node| format!("Node {node}"));
+    let zone = if leaver.zone.is_empty() { String::new() } else { format!(" in {}", leaver.zone) };
+    page.field(Tone::Warning, "remove", format!("{} ({node}{zone}): {}", leaver.machine, leaver.reason));
+    for pod in &leaver.pods {
+        match (&pod.blocked_by, leaver.drained) {
+            (Some(why), _) => page.field(Tone::Bad, "", format!("  blocked: pod {} {why}", pod.name)),
+            (None, true) => page.field(Tone::Plain, "", format!("  evict pod {}", pod.name)),
+            (None, false) => page.field(Tone::Bad, "", format!("  stop pod {} without eviction", pod.name)),
+        }
+    }
+}
+
+fn change(forecast: &Forecast, field: fn(Size) -> Option<u32>) -> String {
+    let [before, after] = [forecast.before, forecast.after].map(|size| size.and_then(field));
+    let [from, to] = [before, after].map(|value| value.map_or("none".to_owned(), |value| value.to_string()));
+    if before == after { from } else { format!("{from} → {to}") }
+}
+
+fn pods<'a>(leavers: impl Iterator<Item = &'a Leaver>) -> usize {
+    leavers.map(|leaver| leaver.pods.len()).sum()
+}

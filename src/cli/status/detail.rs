@@ -1,0 +1,120 @@
+//! One pool with its machines, from the pool and the Nodes alone.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::summary::Summary;
+use crate::api::{Departure, MachinePool};
+use crate::cli::terminal::{Page, Tone, or_dash};
+use crate::cluster::Cluster;
+use crate::model::MachineKey;
+
+#[derive(Serialize)]
+pub struct Detail {
+    #[serde(flatten)]
+    summary: Summary,
+    /// How many machines have a Node in each zone.
+    zones: BTreeMap<String, usize>,
+    machines: Vec<Machine>,
+    departures: Vec<Departure>,
+}
+
+#[derive(Serialize)]
+struct Machine {
+    #[serde(rename = "providerID")]
+    provider_id: String,
+    node: Option<String>,
+    zone: Option<String>,
+    addresses: Vec<String>,
+    ready: bool,
+    cordoned: bool,
+}
+
+impl Detail {
+    pub async fn read(cluster: &Cluster, pool: &MachinePool) -> Result<Self> {
+        let ids = pool.spec.provider_id_list.as_deref().unwrap_or_default();
+        let mut nodes = cluster.node_details(&ids.iter().map(|id| MachineKey::of(id)).collect()).await?;
+        // Of the Nodes that one machine has registered, the Ready one counts.
+        nodes.sort_by_key(|node| node.ready);
+        let nodes: HashMap<_, _> = nodes.iter().map(|node| (&node.machine, node)).collect();
+        let machines = ids.iter().map(|id| {
+            let node = nodes.get(&MachineKey::of(id));
+            Machine {
+                provider_id: id.clone(),
+                node: node.map(|node| node.name.clone()),
+                zone: node.and_then(|node| node.zone.clone()),
+                addresses: node.map(|node| node.addresses.clone()).unwrap_or_default(),
+                ready: node.is_some_and(|node| node.ready),
+                cordoned: node.is_some_and(|node| node.cordoned),
+            }
+        });
+        let machines: Vec<_> = machines.collect();
+        let mut zones = BTreeMap::new();
+        for zone in machines.iter().filter_map(|machine| machine.zone.clone()) {
+            *zones.entry(zone).or_default() += 1;
+        }
+        let departures = pool.status.iter().flat_map(|status| status.departures.clone()).collect();
+        Ok(Self { summary: Summary::of(pool), zones, machines, departures })
+    }
+
+    pub fn page(&self) -> Page {
+        let (summary, mut page) = (&self.summary, Page::default());
+        page.line(Tone::Heading, format!("{}/{} ({})", summary.namespace, summary.name, summary.group));
+        page.field(summary.tone(), "state", format!("{}: {}", summary.headline(), summary.message));
+        page.field(Tone::Plain, "size", summary.counts());
+        if let Some(bounds) = summary.bounds() {
+            page.field(Tone::Plain, "bounds", bounds);
+        }
+        page.field(Tone::Plain, "owner", &summary.owner);
+        if !self.zones.is_empty() {
+            let zones: Vec<_> = self.zones.iter().map(|(zone, count)| format!("{count} in {zone}")).collect();
+            page.field(Tone::Plain, "zones", zones.join(", "));
+        }
+        if let Some(trouble) = &summary.node_trouble {
+            page.field(Tone::Warning, "nodes", trouble);
+        }
+        if !self.machines.is_empty() {
+            page.gap();
+            page.table(
+                &["MACHINE", "ZONE", "NODE", "STATUS", "ADDRESSES"],
+                self.machines.iter().map(Machine::row),
+            );
+        }
+        if !self.departures.is_empty() {
+            page.gap();
+            let header = ["LEAVING", "STAGE", "SINCE", "WHY", "BLOCKED BY"];
+            page.table(&header, self.departures.iter().map(departure_row));
+        }
+        page
+    }
+}
+
+impl Machine {
+    fn row(&self) -> (Tone, Vec<String>) {
+        let (tone, status) = match (&self.node, self.ready, self.cordoned) {
+            (None, ..) => (Tone::Warning, "no Node"),
+            (_, true, false) => (Tone::Plain, "Ready"),
+            (_, true, true) => (Tone::Warning, "Ready, cordoned"),
+            (_, false, false) => (Tone::Bad, "NotReady"),
+            (_, false, true) => (Tone::Bad, "NotReady, cordoned"),
+        };
+        // What comes before is the same for the whole group, or is the zone.
+        let name = self.provider_id.rsplit('/').next().unwrap_or_default().to_owned();
+        let addresses = Some(self.addresses.join(",")).filter(|addresses| !addresses.is_empty());
+        let (zone, node) = (or_dash(self.zone.as_ref()), or_dash(self.node.as_ref()));
+        (tone, vec![name, zone, node, status.to_owned(), or_dash(addresses)])
+    }
+}
+
+fn departure_row(departure: &Departure) -> (Tone, Vec<String>) {
+    let cells = vec![
+        departure.node.as_ref().unwrap_or(&departure.provider_id).clone(),
+        format!("{:?}", departure.stage),
+        departure.since.to_string(),
+        departure.reason.clone(),
+        or_dash(departure.blocked_by.as_ref()),
+    ];
+    (if departure.blocked_by.is_some() { Tone::Bad } else { Tone::Plain }, cells)
+}

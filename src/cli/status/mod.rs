@@ -1,0 +1,124 @@
+//! `machinepool status`. It reads pools and Nodes, and never a cloud.
+
+mod detail;
+mod summary;
+mod watch;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use kube::ResourceExt;
+
+use self::detail::Detail;
+use self::summary::{State, Summary};
+use super::connection::{Selection, find_pools, full_name, place};
+use super::terminal::{self, Page, Tone, or_dash};
+use crate::api::MachinePool;
+use crate::controller::preview::Owner;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// One pool, to show with its machines
+    #[arg(conflicts_with_all = ["all_namespaces", "selector"])]
+    name: Option<String>,
+
+    /// Show progress until the pools settle, and fail if one stalls
+    #[arg(long, short)]
+    watch: bool,
+
+    /// Fail if they have not settled after this long, such as 90s or 10m
+    #[arg(long, requires = "watch", value_parser = duration, value_name = "TIME")]
+    timeout: Option<Duration>,
+
+    /// How to print the status
+    #[arg(long, short, default_value = "text", value_name = "FORMAT")]
+    output: Format,
+
+    #[command(flatten)]
+    selection: Selection,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let time = text.parse::<jiff::SignedDuration>().ok().and_then(|time| Duration::try_from(time).ok());
+    time.filter(|time| !time.is_zero()).ok_or("expected a time above zero, such as 90s or 10m")
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let (cluster, namespace) = args.selection.open().await?;
+    let namespace = namespace.as_deref();
+    let mut pools = BTreeMap::new();
+    for listed in find_pools(&cluster, namespace, args.name.as_slice()).await? {
+        let name = full_name(&listed);
+        match listed.0 {
+            Ok(pool) => pools.extend(args.selection.matches(&pool).then_some((name, pool))),
+            Err(invalid) => terminal::note(&format!("cannot read {name}: {invalid}")),
+        }
+    }
+    if args.watch {
+        let is_wanted = |pool: &MachinePool| {
+            args.selection.matches(pool) && args.name.as_ref().is_none_or(|name| pool.name_any() == *name)
+        };
+        let follow = watch::follow(cluster.watch_pools(namespace), is_wanted, &mut pools);
+        let _judged_below = tokio::time::timeout(args.timeout.unwrap_or(Duration::MAX), follow).await;
+    }
+
+    let summaries: Vec<_> = pools.values().map(Summary::of).collect();
+    match (&args.name, args.output) {
+        (Some(name), format) => {
+            let pool = pools.values().next().with_context(|| format!("pool {name} is gone or unreadable"))?;
+            let detail = Detail::read(&cluster, pool).await?;
+            match format {
+                Format::Text => detail.page().print()?,
+                Format::Json => terminal::print_json(&detail)?,
+            }
+        }
+        (None, _) if args.watch && pools.is_empty() => bail!("no pool in {} matches", place(namespace)),
+        (None, Format::Json) => terminal::print_json(&serde_json::json!({"pools": summaries}))?,
+        (None, Format::Text) if pools.is_empty() => {
+            terminal::note(&format!("No pools in {}.", place(namespace)))
+        }
+        (None, Format::Text) => fleet(&summaries, namespace.is_none()).print()?,
+    }
+    if args.watch { judge(&summaries) } else { Ok(()) }
+}
+
+fn judge(summaries: &[Summary]) -> Result<()> {
+    let Some(pool) = summaries.iter().find(|pool| pool.state != State::Settled) else { return Ok(()) };
+    let what = if pool.state == State::Moving { "did not settle in time" } else { "cannot go on" };
+    bail!("{}/{} {what} ({})", pool.namespace, pool.name, pool.reason)
+}
+
+fn fleet(pools: &[Summary], with_namespace: bool) -> Page {
+    let first = usize::from(!with_namespace);
+    let header = ["NAMESPACE", "NAME", "CLOUD", "DESIRED", "CURRENT", "NODES", "BOUNDS", "OWNER", "STATE"];
+    let rows = pools.iter().map(|pool| {
+        let owner = match &pool.owner {
+            Owner::Spec => "spec",
+            Owner::Autoscaler { name, .. } => name,
+            Owner::Nobody => "-",
+        };
+        let names = [&pool.namespace, &pool.name, pool.cloud].map(str::to_owned);
+        let counts = [pool.desired, pool.current, pool.ready_nodes].map(or_dash);
+        let rest = [or_dash(pool.bounds()), owner.to_owned(), pool.headline()];
+        (pool.tone(), names.into_iter().chain(counts).chain(rest).skip(first).collect())
+    });
+    let mut page = Page::default();
+    page.table(&header[first..], rows);
+
+    for pool in pools {
+        let trouble =
+            if pool.state == State::Settled { pool.node_trouble.as_ref() } else { Some(&pool.message) };
+        if let Some(trouble) = trouble {
+            page.gap();
+            page.line(Tone::Plain, format!("{}/{}: {trouble}", pool.namespace, pool.name));
+        }
+    }
+    page
+}

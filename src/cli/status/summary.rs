@@ -1,0 +1,124 @@
+//! What a pool says of itself, and whether that is up to date.
+
+use kube::ResourceExt;
+use serde::Serialize;
+
+use crate::api::annotations::{CONFIRM_REPLICAS, SPENT_CONFIRMATION};
+use crate::api::{MachinePool, Reason, Status};
+use crate::cli::connection::group_name;
+use crate::cli::terminal::{Tone, or_dash};
+use crate::controller::preview::Owner;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    pub namespace: String,
+    pub name: String,
+    pub cloud: &'static str,
+    pub group: String,
+    pub desired: Option<u32>,
+    pub target: Option<u32>,
+    pub current: Option<u32>,
+    pub ready_nodes: Option<u32>,
+    pub min: Option<u32>,
+    pub max: Option<u32>,
+    pub owner: Owner,
+    pub paused: bool,
+    pub state: State,
+    pub reason: String,
+    pub message: String,
+    /// What is amiss with its Nodes, on which `state` does not depend.
+    pub node_trouble: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub enum State {
+    Settled,
+    Moving,
+    /// The group differs from the spec, and the operator was told to leave it so.
+    Idle,
+    Stalled,
+}
+
+impl Summary {
+    pub fn of(pool: &MachinePool) -> Self {
+        let status = pool.status.clone().unwrap_or_default();
+        let holds = |type_| status.condition(type_).is_some_and(|condition| condition.status == "True");
+        let (state, reason, message) = match status.condition("Ready").filter(|_| is_current(pool, &status)) {
+            None => {
+                let message = "The operator has yet to see the last edit. If this lasts, check that it runs \
+                               and serves this pool.";
+                (State::Moving, "Pending".to_owned(), message.to_owned())
+            }
+            Some(ready) => {
+                let scaling = status.condition("Scaling").filter(|_| holds("Ready") && holds("Scaling"));
+                let state = match (holds("Ready"), holds("Stalled")) {
+                    _ if scaling.is_some() || holds("Reconciling") => State::Moving,
+                    (true, _) => State::Settled,
+                    (false, true) => State::Stalled,
+                    (false, false) => State::Idle,
+                };
+                let shown = scaling.unwrap_or(ready);
+                (state, shown.reason.clone(), shown.message.clone())
+            }
+        };
+        let nodes = status.condition("NodesReady").filter(|nodes| nodes.status == "False");
+        Self {
+            namespace: pool.namespace().unwrap_or_default(),
+            name: pool.name_any(),
+            cloud: pool.spec.block.names().kind(),
+            group: group_name(&pool.spec.block),
+            desired: pool.spec.replicas,
+            target: status.target_replicas,
+            current: status.replicas,
+            ready_nodes: status.ready_replicas,
+            min: status.min_replicas,
+            max: status.max_replicas,
+            owner: Owner::of(pool),
+            paused: pool.is_paused(),
+            state,
+            reason,
+            message,
+            node_trouble: nodes.map(|nodes| nodes.message.clone()),
+        }
+    }
+
+    pub fn tone(&self) -> Tone {
+        match self.state {
+            State::Settled => Tone::Plain,
+            State::Moving | State::Idle => Tone::Warning,
+            State::Stalled => Tone::Bad,
+        }
+    }
+
+    pub fn headline(&self) -> String {
+        let unsaid = self.paused && self.reason != Reason::Paused.to_string();
+        format!("{}{}", self.reason, if unsaid { " (paused)" } else { "" })
+    }
+
+    pub fn counts(&self) -> String {
+        let [desired, current, ready] = [self.desired, self.current, self.ready_nodes].map(or_dash);
+        format!("{desired} desired, {current} current, {ready} with a Ready Node")
+    }
+
+    pub fn bounds(&self) -> Option<String> {
+        self.min.zip(self.max).map(|(min, max)| format!("{min}-{max}"))
+    }
+}
+
+/// An annotation moves no generation, so the two that change what the operator does are checked apart.
+fn is_current(pool: &MachinePool, status: &Status) -> bool {
+    let knows_pause = status.condition("Paused").is_some_and(|it| (it.status == "True") == pool.is_paused());
+    let is_held =
+        status.condition("Ready").is_some_and(|it| it.reason == Reason::ShrinkNeedsConfirmation.to_string());
+    let asked = if status.autoscaler.is_some() { status.target_replicas } else { pool.spec.replicas };
+    let confirmation = pool.annotation(CONFIRM_REPLICAS);
+    let confirms = confirmation
+        .and_then(|number| number.trim().parse().ok())
+        .is_some_and(|number: u32| asked.is_some_and(|asked| pool.spec.clamp(asked) == number));
+    // The operator notes that it has spent a confirmation just before it reports the release.
+    let just_spent = status.condition("Ready").is_some_and(|it| !it.message.contains("has been used"));
+    let is_released =
+        is_held && confirms && (pool.annotation(SPENT_CONFIRMATION) != confirmation || just_spent);
+    !pool.was_edited() && knows_pause && !is_released
+}

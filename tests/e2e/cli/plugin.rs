@@ -1,0 +1,32 @@
+//! The binary under kubectl and under a shell.
+
+use std::process::Command;
+
+use super::Ran;
+use crate::rig::Rig;
+
+const BINARY: &str = env!("CARGO_BIN_EXE_machinepool");
+
+#[test]
+fn kubectl_runs_it_and_completes_it() {
+    let (rig, folder) = (Rig::without_operator(), tempfile::tempdir().unwrap());
+    for name in ["kubectl-machinepool", "kubectl_complete-machinepool"] {
+        std::os::unix::fs::symlink(BINARY, folder.path().join(name)).unwrap();
+    }
+    let kubectl = |words: &str| {
+        Ran::of(rig.control_plane.kubectl().env("PATH", folder.path()).args(words.split(' ')), "").exits(0)
+    };
+    kubectl(&format!("machinepool status -n {}", rig.namespace)).says("No pools in namespace test-");
+    kubectl("machinepool plan --help").prints("Usage: kubectl machinepool plan");
+    kubectl("__complete machinepool pa").prints("pause\n");
+    kubectl("__complete machinepool import aws --re").prints("--region\n");
+}
+
+#[test]
+fn bash_completes_commands_and_flags() {
+    let script = r#"source <("$0" completions bash)
+        COMP_WORDS=(machinepool status --wa) COMP_CWORD=2
+        _machinepool machinepool --wa status
+        echo "${COMPREPLY[@]}""#;
+    assert_eq!(Ran::of(Command::new("bash").args(["-c", script, BINARY]), "").exits(0).out, "--watch\n");
+}

@@ -1,0 +1,87 @@
+use machinepool_sim::{GroupSpec, Kind};
+use serde_json::json;
+
+use super::{Ran, command, run};
+use crate::rig::Rig;
+
+#[test]
+fn the_fleet_and_a_pool_are_shown_without_cloud_credentials() {
+    let rig = Rig::start();
+    let (group, pool) = rig.adopted(2);
+    pool.wait_size(&group, 2);
+    let lost = rig.pool("lost", &rig.cloud.absent_group(Kind::Aws, "lost"), json!({}));
+    lost.wait_reason("GroupNotFound");
+    lost.patch(json!({"metadata": {"labels": {"team": "data"}}}));
+    rig.operator.kill();
+    let status = |words| {
+        Ran::of(command(&rig, words).env_clear().env("KUBECONFIG", rig.control_plane.kubeconfig()), "")
+            .exits(0)
+    };
+
+    let fleet = status("status").prints("/lost: ").prints("Check the names in the spec");
+    let rows: Vec<_> =
+        fleet.out.lines().map(|row| row.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+    assert_eq!(rows[1..3], ["lost aws - - - - - GroupNotFound", "workers aws 2 2 2 0-20 spec InSync"]);
+    assert_eq!(status("status -l team=data -o json").json()["pools"].as_array().unwrap().len(), 1);
+    status("status -A").prints("NAMESPACE");
+
+    let machine = &group.machines()[0];
+    status("status workers")
+        .prints(&machine.node_name)
+        .prints(&format!("1 in {}", machine.zone))
+        .prints("127.0.0.1");
+    let machines = status("status workers -o json").json()["machines"].take();
+    assert_eq!(machines[0]["providerID"], group.provider_ids()[0]);
+    run(&rig, "status absent").exits(1).says("there is no pool absent");
+    run(&rig, "status --context absent").exits(1).says("no usable kubeconfig");
+}
+
+#[test]
+fn a_watch_lasts_until_the_latest_edit_has_landed() {
+    let rig = Rig::start();
+    let (group, pool) = rig.adopted(2);
+    rig.operator.kill();
+    pool.scale(1);
+    run(&rig, "status workers --watch --timeout 1s")
+        .exits(1)
+        .prints("Pending")
+        .says("did not settle in time");
+
+    rig.operator.start();
+    run(&rig, "status workers --watch --timeout 90s").exits(0).prints("1 desired, 1 current");
+    assert_eq!(group.machines().len(), 1);
+}
+
+#[test]
+fn a_blocked_departure_is_shown_with_its_cause() {
+    let rig = Rig::start();
+    let (group, pool) = rig.adopted(1);
+    let annotations = json!({"karpenter.sh/do-not-disrupt": "true"});
+    rig.pod("db", &group.machines()[0].node_name, json!({"metadata": {"annotations": annotations}}));
+    pool.scale(0);
+    pool.wait_reason("DrainBlocked");
+    run(&rig, "status workers")
+        .exits(0)
+        .prints("Ready, cordoned")
+        .prints("Draining")
+        .prints("do-not-disrupt");
+    rig.until("the watch names the pod", || {
+        run(&rig, "status -w --timeout 1s").exits(1).err.contains("Draining, but pod")
+    });
+}
+
+#[test]
+fn a_watch_fails_on_a_stall_but_not_on_one_that_was_just_answered() {
+    let rig = Rig::start();
+    let group = rig.group(Kind::Aws, GroupSpec::new("workers", 1));
+    let pool = rig.pool("workers", &group, json!({"replicas": 0}));
+    run(&rig, "status --watch --timeout 90s").exits(1).says("cannot go on (ShrinkNeedsConfirmation)");
+
+    pool.annotate("machinepool.dev/confirm-replicas", Some("0"));
+    run(&rig, "status --watch --timeout 90s").exits(0);
+
+    // The confirmation is spent, so it does not answer the next hold.
+    group.set_target(1);
+    pool.wait_reason("ShrinkNeedsConfirmation");
+    run(&rig, "status --watch --timeout 90s").exits(1).says("cannot go on");
+}
