@@ -103,7 +103,7 @@ pub async fn find(arm: &Arm, block: &Aks) -> Result<Option<Properties>, Fault> {
     struct Resource {
         properties: Properties,
     }
-    arm.admit(Limit::OtherAks, Patience::Fails).await?;
+    arm.admit(Limit::OtherAks, Patience::Yields).await?;
     let found = arm.find("AgentPools_Get", arm.agent_pool_url(block, &[]), Patience::Fails).await?;
     Ok(found.map(|Resource { properties }| properties))
 }

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use futures::FutureExt;
 use parking_lot::Mutex;
 
 use crate::cloud::budget::Budget;
-use crate::model::Fault;
+use crate::model::{Fault, FaultKind};
 
 type Budgets = HashMap<(String, Limit), Arc<Budget>>;
 
@@ -31,6 +32,9 @@ pub enum Patience {
     Waits,
     /// It is made inside a pass.
     Fails,
+    /// It fails too, and leaves the reserve alone. Otherwise the reads that removals rest on could take every
+    /// token, and leave none for a removal.
+    Yields,
 }
 
 impl Limit {
@@ -53,6 +57,9 @@ pub async fn admit(subscription: &str, limit: Limit, patience: Patience) -> Resu
     match patience {
         Patience::Waits => budget.take_in_turn().await,
         Patience::Fails => budget.take_now()?,
+        Patience::Yields => budget.take_in_turn().now_or_never().ok_or_else(|| {
+            Fault::new(FaultKind::Busy, "the operator is keeping within AKS's limit for the subscription")
+        })?,
     }
     Ok(())
 }

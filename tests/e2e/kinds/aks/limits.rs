@@ -10,22 +10,25 @@ use crate::rig::Rig;
 
 #[test]
 fn a_hundred_pools_stay_inside_the_limits() {
+    // A removal takes three calls from the subscription's burst of 60.
+    const SHRINKING: u32 = 21;
     let rig = Rig::without_operator();
     let spec = |index: u32| GroupSpec {
         cluster: format!("cluster{}", index % 2),
-        ..GroupSpec::new(&format!("pool{index}"), 0)
+        ..GroupSpec::new(&format!("pool{index}"), u32::from(index < SHRINKING))
     };
     let groups: Vec<_> =
         (0..100).map(|index| rig.tracked(rig.cloud.add_group(Kind::Aks, spec(index)))).collect();
-    let pools: Vec<_> =
-        groups.iter().map(|group| rig.pool(group.name(), group, json!({"replicas": 0}))).collect();
-    rig.operator.start();
+    let pools: Vec<_> = groups
+        .iter()
+        .map(|group| rig.pool(group.name(), group, json!({"replicas": group.target()})))
+        .collect();
+    rig.operator.set_env("MACHINEPOOL_POLL_INTERVAL", "2s").start();
     pools.iter().for_each(|pool| pool.wait_ready());
     assert!(calls(&rig, "AgentPools_Get").is_empty());
 
-    // Each of these needs a read of its own first, and together they are more than one burst.
-    pools[..64].iter().for_each(|pool| pool.edit(json!({"tags": {"team": "data"}})));
-    rig.until("all are tagged", || groups[..64].iter().all(|group| !group.tags().is_empty()));
+    pools.iter().take(SHRINKING as usize).for_each(|pool| pool.scale(0));
+    rig.until("all are empty", || groups.iter().all(|group| group.machines().is_empty()));
     let throttled = rig.cloud.azure_throttled_calls();
     assert!(throttled.is_empty(), "{:?}", throttled[0]);
 }
