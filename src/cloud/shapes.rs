@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
-use tokio::time::Instant;
+use tokio::time::sleep;
 
 use super::poller::{Poller, Wake};
 use crate::model::Shape;
@@ -23,7 +23,6 @@ pub(super) struct Shapes {
 enum Entry {
     Awaited(Vec<Wake>),
     Known(Shape),
-    Failed { retry_at: Instant },
 }
 
 impl Default for Shapes {
@@ -40,8 +39,7 @@ impl Shapes {
             Some(Entry::Known(shape)) => return Some(shape.clone()),
             Some(Entry::Awaited(waiting)) if waiting.iter().any(|other| Arc::ptr_eq(other, wake)) => {}
             Some(Entry::Awaited(waiting)) => waiting.push(wake.clone()),
-            Some(Entry::Failed { retry_at }) if *retry_at > Instant::now() => {}
-            Some(Entry::Failed { .. }) | None => {
+            None => {
                 entries.insert(machine_type.to_owned(), Entry::Awaited(vec![wake.clone()]));
                 tokio::spawn(self.clone().look_up(poller.clone(), machine_type.to_owned()));
             }
@@ -50,16 +48,19 @@ impl Shapes {
     }
 
     async fn look_up(self: Arc<Self>, poller: Arc<Poller>, machine_type: String) {
-        let _turn = self.one_at_a_time.acquire().await;
-        let entry = match poller.cloud.shape(&machine_type).await {
-            Ok(shape) => Entry::Known(shape),
+        let turn = self.one_at_a_time.acquire().await;
+        let answer = poller.cloud.shape(&machine_type).await;
+        drop((turn, poller));
+        let awaited = match answer {
+            Ok(shape) => self.entries.lock().insert(machine_type, Entry::Known(shape)),
             Err(fault) => {
                 tracing::info!(%fault, machine_type, "status.capacity is not available");
-                let wait = if fault.is_transient() { RETRY_AFTER_GLITCH } else { RETRY_AFTER_REFUSAL };
-                Entry::Failed { retry_at: Instant::now() + wait }
+                sleep(if fault.is_transient() { RETRY_AFTER_GLITCH } else { RETRY_AFTER_REFUSAL }).await;
+                // The pools that still want it will ask again.
+                self.entries.lock().remove(&machine_type)
             }
         };
-        if let Some(Entry::Awaited(waiting)) = self.entries.lock().insert(machine_type, entry) {
+        if let Some(Entry::Awaited(waiting)) = awaited {
             waiting.iter().for_each(|wake| wake());
         }
     }

@@ -71,6 +71,9 @@ struct Entry {
     rival: Rival,
     served: bool,
     claims: Vec<String>,
+    words: String,
+    /// Whether it is known which account the pool leads to.
+    resolved: bool,
     machines: Vec<MachineKey>,
 }
 
@@ -109,13 +112,18 @@ impl<K: Clone + Eq + Hash> Index<K> {
 /// The ways in which a pool is known to name its group. The same words under the same credentials are the
 /// same group, even before anyone has looked it up.
 fn claims(pool: &MachinePool) -> Vec<String> {
-    let names = pool.spec.block.names();
+    let words = words(pool);
     let secret = pool.spec.credentials_ref.as_ref().map(|secret| (&pool.metadata.namespace, &secret.name));
-    let spelled = format!("{} {:?} {secret:?}", names.kind(), names.path());
-    let resolved = pool.status.iter().flat_map(|status| &status.group);
-    let in_account =
-        resolved.clone().map(|group| format!("{} {:?} {}", names.kind(), names.path(), group.account));
-    resolved.flat_map(|group| group.ids.clone()).chain(in_account).chain([spelled]).collect()
+    let mut claims = vec![format!("{words} {secret:?}")];
+    if let Some(group) = pool.status.as_ref().and_then(|status| status.group.as_ref()) {
+        claims.extend(group.ids.iter().cloned().chain([format!("{words} {}", group.account)]));
+    }
+    claims
+}
+
+fn words(pool: &MachinePool) -> String {
+    let names = pool.spec.block.names();
+    format!("{} {:?}", names.kind(), names.path())
 }
 
 impl Fleet {
@@ -134,6 +142,8 @@ impl Fleet {
             rival: Rival::of(pool),
             served: self.serves(pool),
             claims: claims(pool),
+            words: words(pool),
+            resolved: status.is_some_and(|status| status.group.is_some()),
             machines: pool.spec.provider_id_list.iter().flatten().map(|id| MachineKey::of(id)).collect(),
         };
         let mut state = self.state.lock();
@@ -196,9 +206,17 @@ impl Fleet {
     /// `ids` are the group's, which the pool's own status may not hold yet.
     pub fn rivals(&self, key: &PoolKey, ids: &[String]) -> Vec<Rival> {
         let state = self.state.lock();
-        let known = state.pools.get(key).into_iter().flat_map(|entry| &entry.claims);
-        let others = state.by_claim.pools(known.chain(ids)).into_iter().filter(|other| other != key);
-        others.filter_map(|other| Some(state.pools.get(&other)?.rival.clone())).collect()
+        let Some(own) = state.pools.get(key) else { return Vec::new() };
+        let others =
+            state.by_claim.pools(own.claims.iter().chain(ids)).into_iter().filter(|other| other != key);
+        let mut rivals: Vec<_> =
+            others.filter_map(|other| Some(state.pools.get(&other)?.rival.clone())).collect();
+        if own.rival.deleted {
+            // The same words under credentials that do not work yet claim nothing, but may well be this group.
+            let namesakes = state.pools.values().filter(|other| !other.resolved && other.words == own.words);
+            rivals.extend(namesakes.map(|other| Rival { observes: true, ..other.rival.clone() }));
+        }
+        rivals
     }
 
     pub fn drains_of_others(&self, key: &PoolKey) -> usize {

@@ -21,6 +21,12 @@ pub(super) fn holds(draft: &Draft) -> bool {
     draft.before.group.as_ref().is_some_and(|group| group.held_by.as_deref() == Some(draft.uid()))
 }
 
+pub(super) fn give_up(draft: &mut Draft) {
+    if let Some(group) = &mut draft.plan.status.group {
+        group.held_by = None;
+    }
+}
+
 pub(super) fn account_changed(draft: &Draft, account: &str) -> Option<Finding> {
     let pinned = &draft.before.group.as_ref()?.account;
     (pinned != account).then(|| {

@@ -5,9 +5,13 @@ use std::collections::HashSet;
 use jiff::Timestamp;
 
 use super::draft::Draft;
-use super::{Notice, Step, choice, writes};
-use crate::api::{Author, Autoscaling, Departure, Stage};
+use super::writes::{self, Lane};
+use super::{Need, Notice, Step, choice};
+use crate::api::{Author, Autoscaling, Departure, Reason, Stage};
 use crate::model::{Group, Machine, MachineKey, Phase};
+
+/// How `blockedBy` starts when the hindrance is not on the Node.
+pub(super) const SUSPENDED: &str = "suspended, since ";
 
 pub(super) fn machine_of<'g>(group: &'g Group, departure: &Departure) -> Option<&'g Machine> {
     group.machines.iter().find(|machine| machine.provider_id.0 == departure.provider_id)
@@ -41,10 +45,10 @@ impl Departure {
 }
 
 /// Follows the machines that are leaving, and tidies up after those that are gone.
-pub(super) fn see_off(draft: &mut Draft, group: &Group, is_holder: bool) {
+pub(super) fn see_off(draft: &mut Draft, group: &Group, is_holder: bool) -> Result<(), Need> {
     for mut departure in std::mem::take(&mut draft.plan.status.departures) {
         let Some(machine) = machine_of(group, &departure) else {
-            end(draft, &departure);
+            end(draft, &departure)?;
             continue;
         };
         departure.outlives_group |= machine.outlives_group;
@@ -60,19 +64,29 @@ pub(super) fn see_off(draft: &mut Draft, group: &Group, is_holder: bool) {
     if is_holder {
         clear_stray_marks(draft, group);
     }
+    Ok(())
 }
 
 /// Ends the departure of a machine that is no longer in the group.
-pub(super) fn end(draft: &mut Draft, departure: &Departure) {
+pub(super) fn end(draft: &mut Draft, departure: &Departure) -> Result<(), Need> {
+    let asked = writes::in_flight(&draft.before, Lane::Size).is_some_and(|write| {
+        let refused = write.error.as_ref().is_some_and(|error| error.reason != Reason::CloudUnreachable);
+        write.machines.contains(&departure.provider_id) && !refused
+    });
     // A machine that left before we removed it may have been detached, and still be running.
-    if departure.stage < Stage::Removing || departure.outlives_group {
-        return unmark(draft, departure);
+    if !(asked || departure.stage == Stage::Terminating) || departure.outlives_group {
+        unmark(draft, departure);
+        return Ok(());
     }
     if let Some(node) = draft.seen.node(&departure.provider_id) {
+        if !draft.seen.fresh {
+            return Err(Need::FreshRead);
+        }
         draft.plan.tidying.push(Step::DeleteNode { node: node.name.clone(), uid: node.uid.clone() });
     }
     let name = departure.node.as_ref().unwrap_or(&departure.provider_id);
     draft.announce(Notice::normal("MachineRemoved", format!("{name} is gone.")));
+    Ok(())
 }
 
 /// Marks can outlast their departure, as when a pool is restored without its status.
@@ -102,8 +116,13 @@ pub(super) fn spare_protected(draft: &mut Draft, group: &Group) {
     call_off(draft, &spared);
 }
 
-/// Drops every departure, committed or not.
+/// Drops every departure. A Node whose machine is being terminated stays cordoned, or pods would land on it.
 pub(super) fn abandon(draft: &mut Draft) {
+    draft
+        .plan
+        .status
+        .departures
+        .retain(|departure| departure.stage < Stage::Terminating || departure.outlives_group);
     let all = draft.plan.status.departures.iter().map(|departure| departure.provider_id.clone()).collect();
     call_off(draft, &all);
 }
@@ -141,15 +160,11 @@ pub(super) fn suspend(draft: &mut Draft, why: &str) {
         _ => draft.spec.clamp(target),
     };
     keep_at_most(draft, target.saturating_sub(goal));
-    block(draft, why, |departure| departure.takes_slot());
+    block(draft, &format!("{SUSPENDED}{why}"), Departure::takes_slot);
 }
 
-/// Drained machines that the cloud will not remove must not keep other pools from draining.
-pub(super) fn block_removals(draft: &mut Draft, why: &str) {
-    block(draft, why, |departure| departure.stage == Stage::Removing);
-}
-
-fn block(draft: &mut Draft, why: &str, test: impl Fn(&Departure) -> bool) {
+/// Frees the slots of departures that cannot go on, so that they keep no other pool from draining.
+pub(super) fn block(draft: &mut Draft, why: &str, test: impl Fn(&Departure) -> bool) {
     let departures = draft.plan.status.departures.iter_mut().filter(|departure| test(departure));
     for departure in departures {
         let stored = draft.before.departures.iter().find(|it| it.provider_id == departure.provider_id);

@@ -87,6 +87,13 @@ struct Drainer<'a, 'd> {
 impl<'d> Drainer<'_, 'd> {
     fn advance(mut self, may_start: bool) {
         let now = self.draft.stamp;
+        if self.departure.drain_started.is_none() {
+            self.departure.enter(Stage::Chosen, now);
+        } else if self.departure.blocked_by.as_ref().is_some_and(|by| by.starts_with(departures::SUSPENDED)) {
+            // Time in which nothing could be evicted does not count toward drainTimeout.
+            self.departure.drain_started = Some(now);
+            self.departure.blocked_by = Some(WAITING_FOR_TURN.into());
+        }
         if self.departure.stage == Stage::Chosen {
             if may_start && self.has_slot() {
                 self.departure.enter(Stage::Draining, now);
@@ -108,8 +115,12 @@ impl<'d> Drainer<'_, 'd> {
             if self.is_marked(Mark::Cordoned) {
                 self.evict(&pods);
             }
+        } else if self.departure.stage == Stage::Draining && !self.has_slot() {
+            // Drains that were blocked together time out together, and must still go one slot at a time.
+            self.departure.set_blocked(Some(WAITING_FOR_TURN.into()), now);
         } else if !self.is_marked(Mark::OutOfLoadBalancers) {
             self.departure.enter(Stage::Draining, now);
+            self.departure.set_blocked(None, now);
         } else if self.departure.stage == Stage::Draining {
             self.departure.enter(Stage::Detaching, now);
             self.departure.set_blocked(None, now);

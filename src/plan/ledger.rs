@@ -25,6 +25,8 @@ pub(super) fn weigh(draft: &mut Draft, target: u32, goal: &Goal) -> Option<Findi
     let last = draft.plan.status.ledger.take();
     let mut ledger = Ledger { target, asked, max, autoscaled, ..last.clone().unwrap_or_default() };
 
+    ledger.vacated &= last.as_ref().is_some_and(|last| last.target == target);
+
     match last {
         None => ledger.hold = Some(HoldCause::Adoption),
         Some(last) if last.autoscaled && !autoscaled => ledger.hold = Some(HoldCause::HandBack),
@@ -33,7 +35,7 @@ pub(super) fn weigh(draft: &mut Draft, target: u32, goal: &Goal) -> Option<Findi
             if asked_anew {
                 ledger.hold = None;
             }
-            if asked_anew || max != last.max {
+            if asked_anew || max != last.max && asked.is_none() {
                 // The user's word covers the machines that they could see, and not a surge since then.
                 if target > last.target.max(goal.count) + UNASKED_SHRINK {
                     ledger.hold = Some(HoldCause::Drift);
@@ -123,12 +125,14 @@ fn hold(draft: &mut Draft, ledger: &mut Ledger, goal: &Goal) -> Option<Finding> 
     Some(Finding::new(Reason::ShrinkNeedsConfirmation, message))
 }
 
-/// Takes note of a user's edits. It runs in every pass, since each edit is seen only once.
-pub(super) fn note_edits(draft: &mut Draft) {
-    if draft.pool.was_edited()
-        && let Some(ledger) = &mut draft.plan.status.ledger
-    {
-        ledger.undone.clear();
+/// What holds in every pass, whether or not it gets as far as the count. An edit is seen only once.
+pub(super) fn begin(draft: &mut Draft) {
+    if let Some(ledger) = &mut draft.plan.status.ledger {
+        // A pass that still sees the group short puts this back.
+        ledger.short_since = None;
+        if draft.pool.was_edited() {
+            ledger.undone.clear();
+        }
     }
     if draft.pool.annotation(SPENT_CONFIRMATION) != draft.pool.annotation(CONFIRM_REPLICAS) {
         draft.annotate(SPENT_CONFIRMATION, None);

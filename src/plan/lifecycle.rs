@@ -8,14 +8,13 @@ use super::owner::Owner;
 use super::size::{self, Goal};
 use super::writes::{self, Lane};
 use super::{Need, Notice, Send, departures, shrink, upkeep};
-use crate::api::{Action, Autoscaling, Finding, Reason, Stage};
+use crate::api::{Action, Autoscaling, Finding, Reason};
 use crate::model::{Bounds, Change, Creation, Group, Request};
 
 /// Whether a deleted pool takes its group with it. GitOps renames a pool by creating one and pruning the
 /// other, so a group that any live pool names is spared.
 pub(super) fn must_delete_group(draft: &Draft) -> bool {
-    draft.deletes_group()
-        && !draft.seen.rivals.iter().any(|rival| !rival.deleted || rival.holds && !claim::holds(draft))
+    draft.deletes_group() && claim::holds(draft) && draft.seen.rivals.iter().all(|rival| rival.deleted)
 }
 
 /// Lets a deleted pool go, without a word to the cloud.
@@ -23,9 +22,7 @@ pub(super) fn release(draft: &mut Draft) -> Finding {
     departures::abandon(draft);
     draft.released = true;
     // Another finalizer may keep the pool around, and it must not keep others from the group meanwhile.
-    if let Some(group) = &mut draft.plan.status.group {
-        group.held_by = None;
-    }
+    claim::give_up(draft);
     Finding::new(Reason::Deleting, "The pool is deleted, and the operator has let go of it.")
 }
 
@@ -39,8 +36,11 @@ pub(super) fn steer_missing(draft: &mut Draft, account: &str, message: &str) -> 
         {
             return Ok(writes::awaited(&write, Reason::Deleting));
         }
+        if !draft.seen.fresh {
+            return Err(Need::FreshRead);
+        }
         for departure in std::mem::take(&mut draft.plan.status.departures) {
-            departures::end(draft, &departure);
+            departures::end(draft, &departure)?;
         }
         return Ok(release(draft));
     }
@@ -99,16 +99,13 @@ pub(super) fn delete(draft: &mut Draft, group: &Arc<Group>, goal: &Goal) -> Resu
 
     let flying = writes::in_flight(&draft.plan.status, Lane::Size).map(|write| write.action);
     let settled = writes::is_settled(draft, group);
-    let last: Vec<_> = shrink::drained(draft, group).cloned().collect();
-    let is_last_of_group = group.target <= group.limits.lowest_target() && last.len() == group.machines.len();
     let progress = size::move_toward(draft, group, &goal, settled)?;
 
-    let still_drained =
-        draft.plan.status.departures.iter().all(|departure| departure.stage == Stage::Removing);
-    let is_due = (settled || flying == Some(Action::Delete)) && is_last_of_group && still_drained;
+    let last: Vec<_> = shrink::drained(draft, group).cloned().collect();
+    let is_drained = group.target <= group.limits.lowest_target() && last.len() == group.machines.len();
+    let is_due = is_drained && (settled || flying == Some(Action::Delete));
     if !is_due || draft.seen.asked.failure.is_some() || upkeep::owns_load_balancers(draft) {
-        let parked = group.machines.iter().any(|machine| machine.is_member() && !machine.counts());
-        return Ok(progress.unwrap_or_else(|| waiting(draft, parked)));
+        return Ok(progress.unwrap_or_else(|| waiting(draft, group)));
     }
     let mut write = writes::record(draft, Action::Delete, "delete the group".into());
     write.machines = last.iter().map(|machine| machine.provider_id.0.clone()).collect();
@@ -117,10 +114,10 @@ pub(super) fn delete(draft: &mut Draft, group: &Arc<Group>, goal: &Goal) -> Resu
     Ok(finding)
 }
 
-fn waiting(draft: &mut Draft, parked: bool) -> Finding {
-    if parked {
-        let message = "The group has machines on standby. Put them back in service so that they can be drained, \
-                       or set deletionPolicy: Retain to keep the group.";
+fn waiting(draft: &mut Draft, group: &Group) -> Finding {
+    if group.machines.iter().any(|machine| machine.is_member() && (machine.protected || !machine.counts())) {
+        let message = "The group has machines that are protected or on standby. Lift that in the cloud so that \
+                       they can go, or set deletionPolicy: Retain to keep the group.";
         return Finding::new(Reason::MachinesProtected, message);
     }
     draft.plan.moving = true;

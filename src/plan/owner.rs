@@ -38,6 +38,10 @@ pub(super) fn decide(draft: &mut Draft, group: &Group) -> Result<Owner, Finding>
         None | Some((_, Author::Operator)) => Owner::Nobody,
         Some((replicas, _)) => Owner::User(replicas),
     };
+    if let Some(ledger) = &mut draft.plan.status.ledger {
+        // The ledger stands still during a pause, and must learn of a hand-off in that time all the same.
+        ledger.autoscaled |= autoscaler.is_some();
+    }
     draft.plan.status.autoscaler = autoscaler;
     Ok(owner)
 }

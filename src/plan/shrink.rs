@@ -15,29 +15,25 @@ const ABSENCE: Duration = Duration::from_mins(2);
 
 /// The lower target that gives up capacity which is not coming. This is the one shrink made by number.
 pub(super) fn cancellable(draft: &mut Draft, group: &Group, goal: &Goal, settled: bool) -> Option<u32> {
-    let stamp = draft.stamp;
+    let since = draft.before.ledger.as_ref().and_then(|ledger| ledger.short_since).unwrap_or(draft.stamp);
     let ledger = draft.plan.status.ledger.as_mut().filter(|_| settled)?;
     ledger.vacated &= group.filled() < group.target;
-    if ledger.vacated && goal.count <= group.target {
+    if let Some(written) = ledger.written.filter(|_| ledger.vacated && goal.count <= group.target) {
         // The second half of a removal. It is due even if the machines are wanted back by now.
-        return Some(if goal.count < group.target { goal.count.max(group.filled()) } else { group.filled() });
+        return Some(written.max(group.filled()));
     }
-    let lower = goal.count.max(group.filled());
-    if lower >= group.target {
-        ledger.short_since = None;
-        return None;
-    }
-    let since = *ledger.short_since.get_or_insert(stamp);
+    let lower = Some(goal.count.max(group.filled())).filter(|&lower| lower < group.target)?;
+    ledger.short_since = Some(since);
     (group.launch_failure.is_some() || !draft.waits(since, ABSENCE)).then_some(lower)
 }
 
-/// Takes the group down to the goal. Machines are removed only if `may_remove`.
+/// Takes the group down to the goal. No machine is removed while there is a `resizing` to be done first.
 pub(super) fn steer(
     draft: &mut Draft,
     group: &Arc<Group>,
     goal: &Goal,
     settled: bool,
-    may_remove: bool,
+    resizing: Option<&Finding>,
 ) -> Result<Option<Finding>, Need> {
     let surplus = surplus(draft, group, goal);
     if surplus > 0 && !nodes_are_visible(draft, group) {
@@ -56,12 +52,19 @@ pub(super) fn steer(
     let chosen = if settled && unchosen > 0 { choice::choose(draft, group, unchosen)? } else { 0 };
     drain::advance(draft, group)?;
 
-    let removing = if may_remove && settled { remove_drained(draft, group)? } else { None };
-    if let Some(finding) = removing.filter(|finding| finding.reason != Reason::ScalingDown) {
-        departures::block_removals(draft, &finding.message);
-        return Ok(Some(finding));
+    let removing = match resizing {
+        None if settled => remove_drained(draft, group)?,
+        resizing => resizing.cloned(),
+    };
+    let is_trouble = |finding: &Finding| {
+        ![Reason::ScalingDown, Reason::ScalingUp, Reason::Updating].contains(&finding.reason)
+    };
+    if let Some(trouble) = removing.filter(is_trouble) {
+        departures::block(draft, &trouble.message, |departure| departure.stage == Stage::Removing);
+        return Ok(Some(trouble));
     }
     if let Some(failure) = &draft.memory.step_failure {
+        departures::block(draft, failure, |departure| departure.stage == Stage::Draining);
         return Ok(Some(cluster_refused(draft, failure)));
     }
     Ok(progress(draft, group, goal, settled && chosen < unchosen))

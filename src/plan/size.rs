@@ -102,7 +102,7 @@ pub(super) fn move_toward(
     };
     let resize = resize(group, goal, target);
     let resizing = (resize != Resize::default()).then(|| send_resize(draft, group, goal, resize));
-    let shrinking = shrink::steer(draft, group, goal, settled, resizing.is_none())?;
+    let shrinking = shrink::steer(draft, group, goal, settled, resizing.as_ref())?;
     let flying = writes::in_flight(&draft.plan.status, Lane::Size);
     let failed = flying.and_then(|write| write.error.clone());
     Ok(resizing.or(failed).or(shrinking).or(flying.map(|write| writes::awaited(write, reason(write)))))

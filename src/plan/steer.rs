@@ -7,15 +7,18 @@ use super::draft::{Draft, machines};
 use super::owner::Owner;
 use super::size::Goal;
 use super::{Need, claim, departures, follow, inventory, ledger, lifecycle, owner, size, upkeep, writes};
-use crate::api::{Finding, Reason};
-use crate::model::{Group, Lookup, Phase};
+use crate::api::{Finding, Management, Reason};
+use crate::model::{Group, Lookup, Machine, Phase};
 
 /// Fills in the draft, and returns what the `Ready` condition should say.
 pub(super) fn steer(draft: &mut Draft) -> Result<Finding, Need> {
     if draft.is_deleted() && !lifecycle::must_delete_group(draft) {
         return Ok(lifecycle::release(draft));
     }
-    ledger::note_edits(draft);
+    ledger::begin(draft);
+    if draft.spec.management == Management::Observe {
+        claim::give_up(draft);
+    }
     let (account, lookup) = match draft.seen.reading.as_ref().ok_or(Need::Reading)? {
         Ok(lookup @ Lookup::Found(group)) => (&group.account, lookup),
         Ok(lookup @ Lookup::Missing { account, .. }) => (account, lookup),
@@ -29,7 +32,7 @@ pub(super) fn steer(draft: &mut Draft) -> Result<Finding, Need> {
         }
     };
     if let Some(finding) = claim::account_changed(draft, account) {
-        departures::abandon(draft);
+        departures::keep_at_most(draft, 0);
         return Ok(finding);
     }
     match lookup {
@@ -44,7 +47,7 @@ fn steer_group(draft: &mut Draft, group: &Arc<Group>) -> Result<Finding, Need> {
     let owner = owner::decide(draft, group);
     follow::copy_count(draft, group, owner.as_ref().ok());
     writes::review(draft, Some(group))?;
-    departures::see_off(draft, group, standing == Standing::Holder);
+    departures::see_off(draft, group, standing == Standing::Holder)?;
 
     let goal = match (standing.clone(), owner) {
         (Standing::Outsider(finding), _) | (_, Err(finding)) => {
@@ -67,7 +70,13 @@ fn steer_group(draft: &mut Draft, group: &Arc<Group>) -> Result<Finding, Need> {
     if let Some(obstacle) = group.obstacle.as_ref().filter(|obstacle| obstacle.reason != Reason::CloudBusy) {
         departures::keep_at_most(draft, group.target.saturating_sub(goal.count));
         departures::suspend(draft, "the group cannot be changed now");
-        return Ok(obstacle.clone());
+        let is_going = draft.is_deleted() && group.count(Machine::is_member) == 0;
+        draft.plan.moving |= is_going;
+        return Ok(if is_going {
+            Finding::new(Reason::Deleting, &obstacle.message)
+        } else {
+            obstacle.clone()
+        });
     }
 
     let sizing = match draft.is_deleted() {

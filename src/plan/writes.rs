@@ -76,6 +76,15 @@ pub(super) fn review(draft: &mut Draft, group: Option<&Group>) -> Result<(), Nee
             draft.plan.status.writes.push(write);
         } else if write.error.is_some() {
             draft.failed.push(write);
+        } else if attempt.is_some()
+            && write.target.is_none()
+            && !matches!(write.action, Action::Create | Action::Delete)
+        {
+            let message = format!(
+                "The cloud agreed to {}, but does not show it. Something may be undoing it.",
+                write.summary
+            );
+            draft.failed.push(Write { error: Some(Finding::new(Reason::CloudRefused, message)), ..write });
         } else if attempt.is_some() {
             // Accepted, and yet not there: someone undid it before we could see it.
             account_for(draft, &write, group);

@@ -1,6 +1,6 @@
 //! Drains that cannot go on, and changes of mind.
 
-use machinepool_sim::{Group, HOLD_ANNOTATION};
+use machinepool_sim::{Fault, Group, GroupSpec, HOLD_ANNOTATION, Kind, Scope};
 use serde_json::{Value, json};
 
 use crate::rig::{EXCLUDED, MANAGED_BY, PAUSED, Pool, Rig};
@@ -155,4 +155,36 @@ fn marks_that_outlast_their_pool_are_cleared_by_the_next() {
     rig.pool("restored", &group, json!({"replicas": 1}));
     rig.until("it is uncordoned", || !rig.is_cordoned(&node));
     rig.assert_unmarked(&node);
+}
+
+#[test]
+fn drains_that_time_out_together_still_go_one_at_a_time() {
+    let rig = Rig::start();
+    let (group, pool) = rig.adopted(3);
+    group.machines().iter().for_each(|machine| rig.pod(&machine.id, &machine.node_name, bare()));
+    pool.edit(json!({"replicas": 0, "scaleIn": {"maxParallel": 1}}));
+    rig.until_eq(|| pool.events("DrainBlocked").len(), 3);
+    let versions = rig.pool_versions(&pool);
+    pool.edit(json!({"scaleIn": {"drainTimeout": "1s"}}));
+    pool.wait_size(&group, 0);
+    let going = |pool: Value| {
+        let departures = pool["status"]["departures"].as_array().into_iter().flatten();
+        departures.filter(|it| it["stage"] == "Detaching" || it["stage"] == "Removing").count()
+    };
+    assert_eq!(versions.try_iter().map(going).max(), Some(1));
+}
+
+#[test]
+fn a_pool_whose_cloud_keeps_refusing_frees_its_slot_for_other_pools() {
+    let rig = Rig::without_operator();
+    rig.operator.set_env("MACHINEPOOL_MAX_PARALLEL_DRAINS", "1").start();
+    let (other_group, other) = rig.adopted(1);
+    let group = rig.group(Kind::Aws, GroupSpec { min: 1, ..GroupSpec::new("refused", 1) });
+    let pool = rig.pool("refused", &group, json!({"replicas": 1}));
+    pool.wait_ready();
+    rig.cloud.inject(Fault::Forbidden, Scope::writes().group(&group));
+    pool.scale(0);
+    pool.wait("a drained Node", |pool| pool["status"]["departures"][0]["stage"] == "Removing");
+    other.scale(0);
+    other.wait_size(&other_group, 0);
 }

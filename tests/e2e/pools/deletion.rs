@@ -95,3 +95,41 @@ fn pausing_observing_and_the_clouds_protection_each_stop_a_deletion() {
     pool.wait_gone();
     assert!(!group.exists());
 }
+
+#[test]
+fn a_renamed_pool_protects_its_group_before_its_credentials_work() {
+    let rig = Rig::start();
+    let group = rig.group(Kind::Aws, GroupSpec::new("workers", 1));
+    let old = rig.pool("old", &group, json!({"deletionPolicy": "Delete"}));
+    old.wait_ready();
+    rig.pool("new", &group, json!({"credentialsRef": {"name": "cloud"}})).wait_reason("CredentialsInvalid");
+    old.delete();
+    old.wait_gone();
+    assert!(rig.cloud.writes().is_empty());
+}
+
+#[test]
+fn a_pool_that_never_held_its_group_does_not_delete_it() {
+    let rig = Rig::start();
+    let (group, holder) = rig.adopted(1);
+    let outsider = rig.pool("outsider", &group, json!({"deletionPolicy": "Delete"}));
+    outsider.wait_reason("GroupAlreadyClaimed");
+    rig.operator.kill();
+    holder.delete();
+    outsider.delete();
+    rig.operator.start();
+    outsider.wait_gone();
+    assert!(rig.cloud.writes().is_empty());
+}
+
+#[test]
+fn the_node_of_a_terminating_machine_stays_cordoned_when_its_pool_goes() {
+    let rig = Rig::start();
+    let (group, pool) = rig.adopted(1);
+    group.hold_terminations(true);
+    pool.scale(0);
+    pool.wait("a termination", |pool| pool["status"]["departures"][0]["stage"] == "Terminating");
+    pool.delete();
+    pool.wait_gone();
+    assert!(rig.is_cordoned(&group.machines()[0].node_name));
+}
