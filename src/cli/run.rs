@@ -30,21 +30,8 @@ pub struct Args {
     #[arg(long, short = 'l', env = "MACHINEPOOL_SELECTOR")]
     selector: Option<PoolSelector>,
 
-    /// Act only while holding a Lease, so that several replicas can run
-    #[arg(long, env = "MACHINEPOOL_LEADER_ELECT")]
-    leader_elect: bool,
-
-    /// The name of that Lease
-    #[arg(long, env = "MACHINEPOOL_LEASE_NAME", default_value = "machinepool", value_name = "NAME")]
-    lease_name: String,
-
-    /// Its namespace [default: that of the pod or the kubeconfig]
-    #[arg(long, env = "MACHINEPOOL_LEASE_NAMESPACE", value_name = "NAMESPACE")]
-    lease_namespace: Option<String>,
-
-    /// This replica's name in the Lease, which no other may share [default: a random one]
-    #[arg(long, env = "MACHINEPOOL_LEASE_IDENTITY", value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
-    lease_identity: Option<String>,
+    #[command(flatten)]
+    election: Box<ElectionArgs>,
 
     /// Keep status fresh, but change nothing in any cloud and drain nothing
     #[arg(long, env = "MACHINEPOOL_READ_ONLY")]
@@ -70,6 +57,32 @@ pub struct Args {
     /// How to write the log
     #[arg(long, env = "MACHINEPOOL_LOG_FORMAT", default_value = "text", value_name = "FORMAT")]
     log_format: LogFormat,
+}
+
+#[derive(clap::Args)]
+struct ElectionArgs {
+    /// Act only while holding a Lease, so that several replicas can run
+    #[arg(long, env = "MACHINEPOOL_LEADER_ELECT")]
+    leader_elect: bool,
+
+    /// The name of that Lease
+    #[arg(long, env = "MACHINEPOOL_LEASE_NAME", default_value = "machinepool", value_name = "NAME")]
+    lease_name: String,
+
+    /// Its namespace [default: that of the pod or the kubeconfig]
+    #[arg(long, env = "MACHINEPOOL_LEASE_NAMESPACE", value_name = "NAMESPACE")]
+    lease_namespace: Option<String>,
+
+    /// This replica's name in the Lease, which no other may share [default: a random one]
+    #[arg(long, env = "MACHINEPOOL_LEASE_IDENTITY", value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    lease_identity: Option<String>,
+}
+
+impl ElectionArgs {
+    fn join(self, cluster: &Cluster) -> Option<Election> {
+        let identity = self.lease_identity.unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
+        self.leader_elect.then(|| Election::new(cluster, self.lease_namespace, self.lease_name, identity))
+    }
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -103,10 +116,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         )
     })?;
     let cluster = Cluster::new(config).context("cannot use the kubeconfig")?;
-    let election = args.leader_elect.then(|| {
-        let identity = args.lease_identity.unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
-        Election::new(&cluster, args.lease_namespace, args.lease_name, identity)
-    });
+    let election = args.election.join(&cluster);
     let settings = Settings {
         poll_interval: args.poll_interval,
         listen: args.listen,

@@ -61,7 +61,7 @@ impl Release {
             let ask = async |client| {
                 Api::<SubjectAccessReview>::all(client).create(&PostParams::default(), &review).await
             };
-            let allowed = || with_client(control_plane, &ask).unwrap().status?.allowed.then_some(());
+            let allowed = || with_client(control_plane, ask).unwrap().status?.allowed.then_some(());
             wait_for(|| format!("{user} may not get {resource}"), allowed);
         }
         Self::of(control_plane, objects.iter().find(|object| object["kind"] == "Deployment").unwrap())
