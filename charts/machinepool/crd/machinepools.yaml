@@ -452,20 +452,94 @@ spec:
               gce:
                 description: A Google Compute Engine managed instance group.
                 properties:
+                  definition:
+                    description: >-
+                      Makes the group if it is missing, and keeps it so. Without this, a missing
+                      group is an error.
+                    properties:
+                      instanceTemplate:
+                        description: "The template for new machines: the name of a global one, or a path such as regions/us-central1/instanceTemplates/workers. Changing it replaces no machine."
+                        maxLength: 255
+                        pattern: >-
+                          ^((projects/[a-z][-a-z0-9.:]*/)?(global|regions/[a-z]+-[a-z]+[0-9]+)/instanceTemplates/)?[a-z]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      zones:
+                        description: The zones of a regional group. They cannot be changed once the group exists.
+                        items:
+                          maxLength: 40
+                          pattern: ^[a-z]+-[a-z]+[0-9]+-[a-z0-9]+$
+                          type: string
+                        maxItems: 16
+                        minItems: 1
+                        type: array
+                    required:
+                    - instanceTemplate
+                    type: object
                   instanceGroup:
-                    maxLength: 255
+                    description: The managed instance group's name.
+                    maxLength: 63
+                    pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
                     type: string
                     x-kubernetes-validations:
                     - message: cannot be changed; create another pool for another group
                       rule: self == oldSelf
+                  loadBalancers:
+                    description: >-
+                      Target pools to keep the group attached to. One that is dropped from here is
+                      detached, if the operator attached it, and deleted, if the operator made it.
+                    items:
+                      properties:
+                        ipProtocol:
+                          description: The forwarding rule's protocol. TCP, if it is left out.
+                          enum:
+                          - TCP
+                          - UDP
+                          type: string
+                        portRange:
+                          description: >-
+                            A port or a range in quotes, such as "443" or "8000-8080". With it, the
+                            operator makes the target pool, and a forwarding rule of the same name with a public
+                            address. They cannot be changed later.
+                          maxLength: 11
+                          pattern: ^[1-9][0-9]{0,4}(-[1-9][0-9]{0,4})?$
+                          type: string
+                        sessionAffinity:
+                          description: Which of a client's connections go to the same machine.
+                          enum:
+                          - NONE
+                          - CLIENT_IP
+                          - CLIENT_IP_PROTO
+                          type: string
+                        targetPool:
+                          description: The name of a target pool in the group's region.
+                          maxLength: 63
+                          pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - targetPool
+                      type: object
+                      x-kubernetes-validations:
+                      - message: ipProtocol and sessionAffinity need a portRange
+                        rule: has(self.portRange) || !has(self.ipProtocol) && !has(self.sessionAffinity)
+                    maxItems: 50
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - targetPool
+                    x-kubernetes-list-type: map
                   location:
-                    maxLength: 255
+                    description: >-
+                      The zone of a zonal group, such as us-central1-a, or the region of a regional
+                      one.
+                    maxLength: 40
+                    pattern: ^[a-z]+-[a-z]+[0-9]+(-[a-z0-9]+)?$
                     type: string
                     x-kubernetes-validations:
                     - message: cannot be changed; create another pool for another group
                       rule: self == oldSelf
                   project:
-                    maxLength: 255
+                    description: The project's ID (not its number).
+                    maxLength: 100
+                    pattern: ^([a-z][-a-z0-9.]*:)?[a-z][-a-z0-9]*[a-z0-9]$
                     type: string
                     x-kubernetes-validations:
                     - message: cannot be changed; create another pool for another group
@@ -475,29 +549,114 @@ spec:
                 - location
                 - project
                 type: object
+                x-kubernetes-validations:
+                - message: >-
+                    definition.zones is for a regional group; remove it, or give a region as the
+                    location
+                  rule: "!has(self.definition) || !has(self.definition.zones) || self.location.matches('[0-9]$')"
               gke:
                 description: A Google GKE node pool.
                 properties:
                   cluster:
-                    maxLength: 255
+                    description: The cluster's name.
+                    maxLength: 40
+                    pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
                     type: string
                     x-kubernetes-validations:
                     - message: cannot be changed; create another pool for another group
                       rule: self == oldSelf
+                  definition:
+                    description: >-
+                      Makes the node pool if it is missing, and keeps it so. Without this, a missing
+                      one is an error.
+                    properties:
+                      diskSizeGb:
+                        description: >-
+                          The size of each boot disk, in GB. It cannot be changed once the node pool
+                          exists.
+                        format: int32
+                        maximum: 65536.0
+                        minimum: 10.0
+                        type: integer
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: All the labels of each Node, apart from those that GKE adds.
+                        maxProperties: 100
+                        type: object
+                      machineType:
+                        description: >-
+                          The machine type, such as e2-standard-4. It cannot be changed once the node
+                          pool exists.
+                        maxLength: 63
+                        pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      spot:
+                        description: >-
+                          Whether the machines are Spot VMs. It cannot be changed once the node pool
+                          exists.
+                        type: boolean
+                      taints:
+                        description: All the taints of each Node, apart from those that GKE adds.
+                        items:
+                          description: A taint for every Node of a managed pool.
+                          properties:
+                            effect:
+                              description: What it does to pods that do not tolerate it.
+                              enum:
+                              - NoSchedule
+                              - PreferNoSchedule
+                              - NoExecute
+                              type: string
+                            key:
+                              description: The taint's key.
+                              maxLength: 317
+                              minLength: 1
+                              pattern: ^[A-Za-z0-9][-A-Za-z0-9_./]*$
+                              type: string
+                            value:
+                              description: Its value, if it has one.
+                              maxLength: 63
+                              pattern: ^[-A-Za-z0-9_.]*$
+                              type: string
+                          required:
+                          - effect
+                          - key
+                          type: object
+                        maxItems: 50
+                        type: array
+                      zones:
+                        description: >-
+                          The zones to launch in, if not the cluster's. They cannot be changed once the
+                          node pool exists.
+                        items:
+                          maxLength: 40
+                          pattern: ^[a-z]+-[a-z]+[0-9]+-[a-z0-9]+$
+                          type: string
+                        maxItems: 16
+                        minItems: 1
+                        type: array
+                    type: object
                   location:
-                    maxLength: 255
+                    description: The cluster's region, such as us-central1, or its zone if it is zonal.
+                    maxLength: 40
+                    pattern: ^[a-z]+-[a-z]+[0-9]+(-[a-z0-9]+)?$
                     type: string
                     x-kubernetes-validations:
                     - message: cannot be changed; create another pool for another group
                       rule: self == oldSelf
                   nodePool:
-                    maxLength: 255
+                    description: The node pool's name.
+                    maxLength: 40
+                    pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
                     type: string
                     x-kubernetes-validations:
                     - message: cannot be changed; create another pool for another group
                       rule: self == oldSelf
                   project:
-                    maxLength: 255
+                    description: The project's ID (not its number).
+                    maxLength: 100
+                    pattern: ^([a-z][-a-z0-9.]*:)?[a-z][-a-z0-9]*[a-z0-9]$
                     type: string
                     x-kubernetes-validations:
                     - message: cannot be changed; create another pool for another group
