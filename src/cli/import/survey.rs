@@ -21,8 +21,11 @@ const CLUSTER_PREFIXES: [&str; 2] =
 /// Tags whose value is a cluster's name: the older one of AWS, kOps' on Google, and ACK's.
 const CLUSTER_KEYS: [&str; 3] = ["KubernetesCluster", "k8s-io-cluster-name", "ack.aliyun.com"];
 
+/// Follows the value of a tag that does not reach new machines, which is all the same to a search.
+const UNPROPAGATED: &str = " (not propagated)";
+
 /// Reads them all together, as the operator would. One that has gone since it was found is left out.
-pub async fn read(blocks: Vec<Block>) -> Result<Vec<(Block, Arc<Group>)>> {
+pub async fn read(blocks: Vec<Block>) -> Result<Vec<(Block, Group)>> {
     let (accounts, answered) = (Accounts::new(PATIENCE), Arc::new(Notify::new()));
     let watches = blocks.iter().map(|block| {
         let (subject, answered) =
@@ -43,6 +46,10 @@ pub async fn read(blocks: Vec<Block>) -> Result<Vec<(Block, Arc<Group>)>> {
         });
         let what = || format!("cannot read {}", group_name(&block));
         if let Lookup::Found(group) = reading.await.with_context(what)?.with_context(what)? {
+            let mut group = Arc::unwrap_or_clone(group);
+            for value in group.tags.values_mut() {
+                value.truncate(value.strip_suffix(UNPROPAGATED).unwrap_or(value).len());
+            }
             groups.push((block, group));
         }
     }
