@@ -7,13 +7,17 @@ PINS := environment.yml requirements.txt
 HELM3 := kubernetes-helm=3.19.0
 WANTED := { cat $(PINS); echo $(HELM3); }
 
-.PHONY: build demo sandbox test test-alerts test-install lint generate tools rust
+.PHONY: bench build demo sandbox test test-alerts test-install lint generate tools rust
 
 build: rust
 	cargo build --workspace
 
 demo sandbox: tools build
 	target/debug/sim $@
+
+bench: tools
+	cargo build --workspace --release
+	target/release/sim bench
 
 test: tools
 	cargo test --workspace

@@ -4,4 +4,4 @@ description: Keeps cloud node groups at the size you ask for, and drains before 
 version: 0.1.0
 appVersion: 0.1.0
 # The CRD's rules need optionalOldSelf.
-kubeVersion: ">=1.30.0-0"
+kubeVersion: ">=1.31.0-0"

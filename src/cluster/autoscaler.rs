@@ -13,6 +13,7 @@ use tokio::time::Instant;
 
 use super::Cluster;
 use super::error::request;
+use crate::api::Autoscaler;
 use crate::model::Evidence;
 
 #[derive(Clone, Debug)]
@@ -48,7 +49,10 @@ struct State {
     /// The groups with room to move, or why they are unknown.
     groups: Result<HashSet<String>, String>,
     version: Option<String>,
-    last_seen: Option<Instant>,
+    /// When the ConfigMap was last there, or else when this process started.
+    last_seen: Instant,
+    /// It has been absent since this process started, and that is no longer than a restart takes.
+    awaited: bool,
 }
 
 #[derive(Deserialize)]
@@ -80,7 +84,8 @@ impl AutoscalerStatus {
         let state = State {
             groups: Err(format!("ConfigMap {name} was not read yet")),
             version: None,
-            last_seen: None,
+            last_seen: Instant::now(),
+            awaited: false,
         };
         Self {
             api: Api::namespaced(cluster.client.clone(), &name.namespace),
@@ -96,12 +101,20 @@ impl AutoscalerStatus {
         let found = request(format!("read ConfigMap {name}"), self.api.get_opt(&name.name)).await;
         let mut state = self.state.lock();
         let known_version = state.version.take();
+        let is_recent = state.last_seen.elapsed() < self.grace;
+        let was_awaited = std::mem::take(&mut state.awaited);
         let groups = match found {
             Err(error) => Err(error.to_string()),
-            Ok(None) if state.last_seen.is_some_and(|seen| seen.elapsed() < self.grace) => return false,
-            Ok(None) => Ok(HashSet::new()),
+            Ok(None) if is_recent && known_version.is_some() => {
+                state.version = known_version;
+                return false;
+            }
+            Ok(None) => {
+                state.awaited = is_recent;
+                Ok(HashSet::new())
+            }
             Ok(Some(map)) => {
-                (state.last_seen, state.version) = (Some(Instant::now()), map.metadata.resource_version);
+                (state.last_seen, state.version) = (Instant::now(), map.metadata.resource_version);
                 if state.version == known_version {
                     return false;
                 }
@@ -109,13 +122,27 @@ impl AutoscalerStatus {
                 movable_groups(&text).map_err(|why| format!("ConfigMap {name} {why}"))
             }
         };
-        std::mem::replace(&mut state.groups, groups) != state.groups
+        std::mem::replace(&mut state.groups, groups) != state.groups || was_awaited != state.awaited
+    }
+
+    /// Like [`Self::evidence`], for a pool with a verdict on record. The operator and cluster-autoscaler may
+    /// have restarted together, and that is no hand-back.
+    pub fn evidence_since(&self, last: Option<&Autoscaler>, aliases: &[String]) -> Evidence {
+        let awaited = self.state.lock().awaited;
+        match awaited && last.is_some_and(|last| last.evidence == self.listing()) {
+            true => Evidence::Unknown(format!("ConfigMap {} is absent, as during a restart", self.name)),
+            false => self.evidence(aliases),
+        }
+    }
+
+    fn listing(&self) -> String {
+        format!("ConfigMap {} lists the group", self.name)
     }
 
     pub fn evidence(&self, aliases: &[String]) -> Evidence {
         match &self.state.lock().groups {
             Ok(groups) if aliases.iter().any(|alias| groups.contains(&plain(alias))) => {
-                Evidence::found("cluster-autoscaler", format!("ConfigMap {} lists the group", self.name))
+                Evidence::found("cluster-autoscaler", self.listing())
             }
             Ok(_) => Evidence::None,
             Err(why) => Evidence::Unknown(why.clone()),

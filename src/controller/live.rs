@@ -92,7 +92,9 @@ impl Live<'_> {
             self.context.nodes.of(members.chain(departures.map(|it| MachineKey::of(&it.provider_id))));
         seen.rivals = self.context.fleet.rivals(self.key, group.as_ref().map_or(&[], |group| &group.ids));
         if let Some(group) = group {
-            seen.cluster_autoscaler = self.context.cluster_autoscaler.evidence(&group.autoscaler_aliases);
+            let last = pool.status.as_ref().and_then(|status| status.autoscaler.as_ref());
+            seen.cluster_autoscaler =
+                self.context.cluster_autoscaler.evidence_since(last, &group.autoscaler_aliases);
             seen.shape = self.link.watch.as_ref().and_then(|watch| watch.shape(&group));
         }
     }

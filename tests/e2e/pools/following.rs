@@ -205,6 +205,22 @@ fn cluster_autoscalers_status_counts_when_the_group_has_room_to_move() {
 }
 
 #[test]
+fn restarting_together_with_cluster_autoscaler_is_no_hand_back() {
+    let rig = Rig::start();
+    let (_, pool) = rig.adopted(2);
+    report_groups(&rig, &listing("workers", 1, 9));
+    pool.wait_event("HandedOff");
+    rig.operator.kill();
+    rig.kubectl("delete configmap cluster-autoscaler-status", "").unwrap();
+    rig.operator.set_env("MACHINEPOOL_POLL_INTERVAL", "1h").start();
+    pool.wait("the doubt", |pool| pool["status"].to_string().contains("as during a restart"));
+    assert_eq!(pool.annotation(MANAGED_BY).as_deref(), Some("true"));
+
+    rig.operator.set_env("MACHINEPOOL_POLL_INTERVAL", "300ms").start();
+    pool.wait_event("HandedBack");
+}
+
+#[test]
 fn nothing_is_resized_before_a_first_good_read() {
     let rig = Rig::start();
     let group = rig.group(Kind::Aws, GroupSpec::new("workers", 3));

@@ -1,6 +1,7 @@
 //! The rules that are the same on every cloud, tried on Auto Scaling groups.
 
 mod blocked_drains;
+mod chaos;
 mod claims;
 mod deletion;
 mod draining;

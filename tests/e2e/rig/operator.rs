@@ -136,6 +136,10 @@ impl Operator {
         self.earlier_logs.lock().clone() + &current
     }
 
+    pub fn peak_memory(&self) -> u64 {
+        self.process.lock().as_ref().unwrap().peak_memory().unwrap()
+    }
+
     /// Where the probes and the metrics are served.
     pub fn address(&self) -> String {
         let log = self.log();
