@@ -7,6 +7,7 @@ use super::Names;
 
 /// The region becomes part of a host name, so it can hold nothing else.
 pub(super) const REGION: &str = r"^[a-z]{2,4}(-[a-z]+)+-[0-9]{1,2}$";
+pub(super) const SUBNET: &str = r"^subnet-[0-9a-z]+$";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -42,12 +43,12 @@ pub struct Definition {
 
     /// The IDs of the subnets to launch in. They cannot be changed once the group exists.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(min = 1, max = 32), inner(pattern(r"^subnet-[0-9a-z]+$")))]
+    #[schemars(length(min = 1, max = 32), inner(length(max = 32), pattern(SUBNET)))]
     pub subnets: Option<Vec<String>>,
 
     /// The zones to launch in, in the default VPC. They cannot be changed once the group exists.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(min = 1, max = 32), inner(pattern(r"^[a-z0-9-]+$")))]
+    #[schemars(length(min = 1, max = 32), inner(length(max = 64), pattern(r"^[a-z0-9-]+$")))]
     pub zones: Option<Vec<String>>,
 }
 
@@ -59,17 +60,17 @@ pub struct Definition {
 pub struct LaunchTemplate {
     /// The template's name.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(min = 1, max = 128))]
+    #[schemars(length(min = 3, max = 128), pattern(r"^[-A-Za-z0-9()./_]+$"))]
     pub name: Option<String>,
 
     /// The template's ID.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(min = 1, max = 128))]
+    #[schemars(length(max = 128), pattern(r"^lt-[0-9a-z]+$"))]
     pub id: Option<String>,
 
-    /// A version number in quotes, or the cloud's word for the latest or the default version.
+    /// A version number in quotes, `$Latest` or `$Default`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(min = 1, max = 32))]
+    #[schemars(length(max = 32), pattern(r"^([1-9][0-9]*|\$Latest|\$Default)$"))]
     pub version: Option<String>,
 }
 

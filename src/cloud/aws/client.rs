@@ -1,5 +1,7 @@
 //! SDK clients for one region and one identity.
 
+use aws_config::environment::EnvironmentVariableRegionProvider;
+use aws_config::meta::region::RegionProviderChain;
 use aws_config::retry::RetryConfig;
 use aws_config::sts::AssumeRoleProvider;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
@@ -11,16 +13,23 @@ use aws_sdk_autoscaling::error::BoxError;
 use aws_smithy_types::body::SdkBody;
 use tokio::sync::OnceCell;
 
+use super::ec2::Aliases;
+use super::eks::OwnUpdates;
 use super::fault::send;
 use crate::cloud::Secret;
 use crate::cloud::call::LARGEST_REPLY;
-use crate::model::Fault;
+use crate::model::{Fault, Lookup, Reading};
+
+const KEY_ID: &str = "AWS_ACCESS_KEY_ID";
+const SECRET_KEY: &str = "AWS_SECRET_ACCESS_KEY";
 
 /// The operator's own settings and identity. All clients share its connections and trust roots.
 static AMBIENT: OnceCell<SdkConfig> = OnceCell::const_new();
 
 pub struct Client {
     pub region: String,
+    pub aliases: Aliases,
+    pub own_updates: OwnUpdates,
     keys: Option<Credentials>,
     role: Option<Role>,
     services: OnceCell<Services>,
@@ -34,7 +43,24 @@ struct Role {
 
 pub struct Services {
     pub autoscaling: aws_sdk_autoscaling::Client,
+    pub eks: aws_sdk_eks::Client,
     sts: aws_sdk_sts::Client,
+    /// For EC2, which is called without an SDK.
+    pub config: SdkConfig,
+}
+
+impl Services {
+    fn new(config: SdkConfig) -> Self {
+        let autoscaling = aws_sdk_autoscaling::config::Builder::from(&config).interceptor(BoundedReplies);
+        let eks = aws_sdk_eks::config::Builder::from(&config).interceptor(BoundedReplies);
+        let sts = aws_sdk_sts::config::Builder::from(&config).interceptor(BoundedReplies);
+        Self {
+            autoscaling: aws_sdk_autoscaling::Client::from_conf(autoscaling.build()),
+            eks: aws_sdk_eks::Client::from_conf(eks.build()),
+            sts: aws_sdk_sts::Client::from_conf(sts.build()),
+            config,
+        }
+    }
 }
 
 impl Client {
@@ -44,10 +70,13 @@ impl Client {
             Some(Role { arn: secret.get("AWS_ROLE_ARN")?.to_owned(), external_id })
         });
         // A Secret with a role alone has it assumed by the operator's own identity.
-        let with_keys = secret.filter(|secret| role.is_none() || secret.get("AWS_ACCESS_KEY_ID").is_some());
+        let has_keys = |secret: &Secret| secret.get(KEY_ID).or(secret.get(SECRET_KEY)).is_some();
+        let with_keys = secret.filter(|secret| role.is_none() || has_keys(secret));
         let keys = with_keys.map(keys).transpose()?;
         Ok(Self {
             region: region.to_owned(),
+            aliases: Aliases::default(),
+            own_updates: OwnUpdates::default(),
             keys,
             role,
             services: OnceCell::new(),
@@ -56,23 +85,17 @@ impl Client {
     }
 
     pub async fn services(&self) -> &Services {
-        let connect = || async {
-            let config = self.config().await;
-            let autoscaling = aws_sdk_autoscaling::config::Builder::from(&config).interceptor(BoundedReplies);
-            let sts = aws_sdk_sts::config::Builder::from(&config).interceptor(BoundedReplies);
-            Services {
-                autoscaling: aws_sdk_autoscaling::Client::from_conf(autoscaling.build()),
-                sts: aws_sdk_sts::Client::from_conf(sts.build()),
-            }
-        };
-        self.services.get_or_init(connect).await
+        self.services.get_or_init(|| async { Services::new(self.config().await) }).await
     }
 
     async fn config(&self) -> SdkConfig {
         let region = Region::new(self.region.clone());
         // The SDK must not retry: a removal that is sent twice lowers the target twice.
         let ambient = aws_config::defaults(BehaviorVersion::latest()).retry_config(RetryConfig::disabled());
-        let ambient = AMBIENT.get_or_init(|| Box::pin(ambient.region(region.clone()).load())).await;
+        // Its region is where a web identity is exchanged. One pool's mistyped region must not decide that.
+        let home =
+            RegionProviderChain::first_try(EnvironmentVariableRegionProvider::new()).or_else(region.clone());
+        let ambient = AMBIENT.get_or_init(|| Box::pin(ambient.region(home).load())).await;
         let mut config = ambient.to_builder().region(region);
         if let Some(keys) = &self.keys {
             config = config.credentials_provider(SharedCredentialsProvider::new(keys.clone()));
@@ -90,8 +113,15 @@ impl Client {
             .build()
     }
 
+    /// The reading for a group that AWS does not have.
+    pub async fn missing(&self, group: &str) -> Reading {
+        let account = self.account().await?.to_owned();
+        let message = format!("Account {account} has no {group} in {}", self.region);
+        Ok(Lookup::Missing { account, message })
+    }
+
     /// The account that the credentials lead to. It takes no permission to ask.
-    pub async fn account(&self) -> Result<&str, Fault> {
+    async fn account(&self) -> Result<&str, Fault> {
         let ask = || async {
             let identity =
                 send("GetCallerIdentity", self.services().await.sts.get_caller_identity().send()).await?;
@@ -103,8 +133,19 @@ impl Client {
     }
 }
 
+#[cfg(test)]
+impl Client {
+    /// A client that takes nothing from the environment.
+    pub fn at(endpoint: &str, region: &'static str, key_id: &str, secret_key: &str) -> Self {
+        let keys = SharedCredentialsProvider::new(Credentials::new(key_id, secret_key, None, None, "test"));
+        let config = SdkConfig::builder().behavior_version(BehaviorVersion::latest()).endpoint_url(endpoint);
+        let config = config.region(Region::new(region)).credentials_provider(keys).build();
+        Self { services: Services::new(config).into(), ..Self::new(region, None).unwrap() }
+    }
+}
+
 fn keys(secret: &Secret) -> Result<Credentials, Fault> {
-    let (id, key) = (secret.require("AWS_ACCESS_KEY_ID")?, secret.require("AWS_SECRET_ACCESS_KEY")?);
+    let (id, key) = (secret.require(KEY_ID)?, secret.require(SECRET_KEY)?);
     Ok(Credentials::new(id, key, secret.get("AWS_SESSION_TOKEN").map(str::to_owned), None, "credentialsRef"))
 }
 

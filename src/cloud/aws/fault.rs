@@ -21,11 +21,30 @@ where
     call(operation, async { request.await.map_err(|error| classify(&error)) }).await
 }
 
+/// Like [`send`], but the error with this `code` is an answer: nothing.
+pub async fn send_unless<T, E>(
+    code: &str,
+    operation: &'static str,
+    request: impl Future<Output = Result<T, SdkError<E>>>,
+) -> Result<Option<T>, Fault>
+where
+    E: ProvideErrorMetadata + Error + 'static,
+{
+    let request = Box::pin(request);
+    let excused = async {
+        match request.await {
+            Err(error) if error.code() == Some(code) => Ok(None),
+            answer => answer.map(Some),
+        }
+    };
+    send(operation, excused).await
+}
+
 fn classify<E: ProvideErrorMetadata + Error + 'static>(error: &SdkError<E>) -> Fault {
     if let Some(code) = error.code() {
         let is_server_error =
             error.raw_response().is_some_and(|response| response.status().is_server_error());
-        return Fault::new(kind(code, is_server_error), words(code, error.message()));
+        return refusal(code, error.message(), is_server_error);
     }
     let mut causes = std::iter::successors(error.source(), |&cause| cause.source());
     let lacks_credentials = causes.clone().any(|cause| cause.is::<CredentialsError>());
@@ -40,9 +59,18 @@ fn classify<E: ProvideErrorMetadata + Error + 'static>(error: &SdkError<E>) -> F
     }
 }
 
-/// Only the first line: a signature error goes on to quote the request, session token included.
-fn words(code: &str, message: Option<&str>) -> String {
-    format!("{code}: {}", message.and_then(|message| message.lines().next()).unwrap_or_default())
+pub fn refusal(code: &str, message: Option<&str>, is_server_error: bool) -> Fault {
+    Fault::new(kind(code, is_server_error), format!("{code}: {}", steady(message.unwrap_or_default())))
+}
+
+/// AWS's words without what differs from one try to the next: times, request IDs, and the lines in which
+/// a signature error quotes the request, session token included.
+pub fn steady(message: &str) -> &str {
+    let mut tails = vec!["\n", " (Service:", " Encoded authorization failure"];
+    if message.starts_with("Signature") {
+        tails.push(":");
+    }
+    tails.iter().fold(message, |message, tail| message.split_once(*tail).map_or(message, |(head, _)| head))
 }
 
 fn kind(code: &str, is_server_error: bool) -> FaultKind {
@@ -62,8 +90,24 @@ fn kind(code: &str, is_server_error: bool) -> FaultKind {
         }
         // ResourceContention comes as a 500, and is a clear no all the same.
         "ScalingActivityInProgress" | "ResourceContention" | "ResourceInUse" => FaultKind::Busy,
-        "LimitExceeded" | "ResourceLimitExceeded" => FaultKind::Capacity,
         _ if is_server_error => FaultKind::Unreachable,
         _ => FaultKind::Refused,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::steady;
+
+    #[test]
+    fn what_varies_between_tries_is_left_out() {
+        for (message, kept) in [
+            ("Signature expired: 20260101T000000Z is now earlier than 20260101T001500Z", "Signature expired"),
+            ("No capacity. (Service: AmazonEC2; Request ID: 7f)", "No capacity."),
+            ("It does not match.\n\nx-amz-security-token:secret", "It does not match."),
+            ("Desired capacity: 20 is too high", "Desired capacity: 20 is too high"),
+        ] {
+            assert_eq!(steady(message), kept);
+        }
     }
 }

@@ -1,16 +1,19 @@
-//! AWS Auto Scaling groups.
+//! AWS: Auto Scaling groups, and EKS managed node groups.
 
-mod autoscalers;
+mod asg;
 mod client;
+mod discover;
+mod ec2;
+mod eks;
 mod fault;
-mod read;
-mod view;
-mod write;
+mod round;
+
+use std::collections::BTreeSet;
 
 use async_trait::async_trait;
 
 use self::client::Client;
-use super::{Cloud, Provider, Query, Secret};
+use super::{Cloud, Provider, Query, Search, Secret};
 use crate::api::Block;
 use crate::model::{Change, Creation, Fault, Group, Operation, Progress, ProviderId, Shape, TagRules};
 
@@ -43,12 +46,15 @@ fn check_tag(key: &str, value: &str) -> Result<(), &'static str> {
 #[async_trait]
 impl Cloud for Client {
     async fn describe(&self, queries: Vec<Query>) {
-        read::describe(self, queries).await;
+        round::describe(self, queries).await;
     }
 
     async fn create(&self, block: &Block, creation: &Creation) -> Result<Option<Operation>, Fault> {
-        let Block::Aws(block) = block else { return Err(Fault::refused("EKS is not supported")) };
-        write::create(self, block, creation).await.map(|()| None)
+        match block {
+            Block::Aws(block) => asg::create(self, block, creation).await.map(|()| None),
+            Block::Eks(block) => eks::create(self, block, creation).await.map(|()| None),
+            _ => Err(foreign_block()),
+        }
     }
 
     async fn change(
@@ -57,24 +63,50 @@ impl Cloud for Client {
         group: &Group,
         change: &Change,
     ) -> Result<Option<Operation>, Fault> {
-        let Block::Aws(block) = block else { return Err(Fault::refused("EKS is not supported")) };
-        write::change(self, block, group, change).await.map(|()| None)
+        match block {
+            Block::Aws(block) => asg::change(self, block, group, change).await.map(|()| None),
+            Block::Eks(block) => eks::change(self, block, group, change).await,
+            _ => Err(foreign_block()),
+        }
     }
 
-    /// Auto Scaling has no operations to follow.
-    async fn progress(&self, _: &Block, _: &Operation) -> Result<Progress, Fault> {
-        Ok(Progress::Done)
+    async fn progress(&self, block: &Block, operation: &Operation) -> Result<Progress, Fault> {
+        match block {
+            Block::Eks(block) => eks::progress(self, block, operation).await,
+            // Auto Scaling has no operations to follow.
+            _ => Ok(Progress::Done),
+        }
     }
 
     async fn shape(&self, machine_type: &str) -> Result<Shape, Fault> {
-        Err(Fault::refused(format!("{machine_type} is not in the catalogue")))
+        ec2::shape(self, machine_type).await
     }
 
-    async fn discover(&self, _: &super::Search) -> Result<Vec<Block>, Fault> {
-        Err(Fault::refused("discovery is not supported"))
+    async fn discover(&self, search: &Search) -> Result<Vec<Block>, Fault> {
+        discover::discover(self, search).await
     }
 
     fn may_hold(&self, _: &Block, machine: &ProviderId) -> bool {
-        machine.0.strip_prefix("aws:///").is_some_and(|path| path.starts_with(&self.region))
+        let zone = machine.0.strip_prefix("aws:///").and_then(|path| path.strip_prefix(&self.region));
+        zone.is_some_and(|rest| !rest.starts_with(|it: char| it.is_ascii_digit()))
     }
+}
+
+fn foreign_block() -> Fault {
+    Fault::refused("the block is for another cloud")
+}
+
+fn account_of(arn: &str) -> Option<&str> {
+    arn.split(':').nth(4)
+}
+
+/// A count, as the SDK takes it.
+fn size(count: u32) -> i32 {
+    count.try_into().unwrap_or(i32::MAX)
+}
+
+/// Says how a definition's list differs from the cloud's, if it is given and differs by more than its order.
+fn differing_sets(field: &str, actual: &[String], wanted: Option<&Vec<String>>) -> Option<String> {
+    let (actual, wanted) = (BTreeSet::from_iter(actual), BTreeSet::from_iter(wanted?));
+    (actual != wanted).then(|| format!("{field} are {actual:?} in the cloud and {wanted:?} in the spec"))
 }

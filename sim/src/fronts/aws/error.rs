@@ -1,4 +1,4 @@
-//! AWS's errors, and their two spellings on the wire.
+//! AWS's errors, and their three spellings on the wire.
 
 use axum::Json;
 use axum::http::StatusCode;
@@ -58,6 +58,16 @@ impl Error {
         }
     }
 
+    pub(super) fn for_ec2(fault: Fault, call: &Call) -> Self {
+        match fault {
+            Fault::Throttle { .. } => Self::new(503, "RequestLimitExceeded", "Request limit exceeded."),
+            Fault::BadCredentials => Self::new(401, "AuthFailure", BAD_TOKEN),
+            Fault::ExpiredCredentials => Self::new(400, "RequestExpired", "Request has expired."),
+            Fault::Forbidden => Self::new(403, "UnauthorizedOperation", denial(call)),
+            _ => Self::new(500, "InternalError", "An internal error has occurred"),
+        }
+    }
+
     pub(super) fn for_rest(fault: Fault, call: &Call) -> Self {
         match fault {
             Fault::Throttle { .. } => Self::new(429, "TooManyRequestsException", "Too Many Requests"),
@@ -72,6 +82,11 @@ impl Error {
         let side = if self.status < 500 { "Sender" } else { "Receiver" };
         let error = json!({"Type": side, "Code": self.code, "Message": self.message});
         self.respond(query::document("ErrorResponse", &json!({"Error": error, "RequestId": uuid(serial())})))
+    }
+
+    pub(super) fn into_ec2_xml(self) -> Response {
+        let errors = json!({"Error": {"Code": self.code, "Message": self.message}});
+        self.respond(query::document("Response", &json!({"Errors": errors, "RequestID": uuid(serial())})))
     }
 
     pub(super) fn into_json(self) -> Response {

@@ -1,5 +1,7 @@
 //! What tests can do to AWS and EKS groups alone.
 
+use std::collections::BTreeMap;
+
 use super::autoscaling::{self, Asg};
 use super::eks::NodeGroup;
 use crate::cloud::{Group, Machine, MachineState, serial};
@@ -12,6 +14,26 @@ impl Group {
     /// The group's own name on AWS, and that of the backing group on EKS.
     pub fn auto_scaling_group(&self) -> String {
         self.read(autoscaling::name)
+    }
+
+    /// The tags that its Auto Scaling group gives to new machines.
+    pub fn tags_at_launch(&self) -> BTreeMap<String, String> {
+        let (mut tags, asg) = self.read(|group| (autoscaling::tags(group), autoscaling::asg(group)));
+        tags.retain(|key, _| !asg.unpropagated.contains(key));
+        tags
+    }
+
+    pub fn stop_propagating(&self, key: &str) {
+        self.edit_asg(|asg| asg.unpropagated.extend([key.to_owned()]));
+    }
+
+    pub fn set_instance_type(&self, name: &str) {
+        self.edit_asg(|asg| asg.instance_type = Some(name.to_owned()));
+    }
+
+    /// Moves `$Latest` on by one.
+    pub fn add_template_version(&self) {
+        self.edit_asg(|asg| asg.later_versions += 1);
     }
 
     pub fn set_scheduled_action(&self, on: bool) {
@@ -72,6 +94,22 @@ impl Group {
         self.edit(|group| {
             group.native.get_or_insert_default::<NodeGroup>().lagging_size = on.then_some(group.target())
         });
+    }
+
+    /// Every update that gives no `desiredSize` puts the lagging one on the backing group.
+    pub fn reapply_desired_size(&self, on: bool) {
+        self.edit(|group| group.native.get_or_insert_default::<NodeGroup>().reapplies_size = on);
+    }
+
+    /// EKS accepts updates, and they then fail with this message.
+    pub fn fail_updates(&self, message: Option<&str>) {
+        let message = message.map(str::to_owned);
+        self.edit(|group| group.native.get_or_insert_default::<NodeGroup>().update_error = message);
+    }
+
+    /// As if someone had deleted the Auto Scaling group behind an EKS node group.
+    pub fn lose_backing_group(&self, on: bool) {
+        self.edit_asg(|asg| asg.lost = on);
     }
 
     /// Replaces the health issues of an EKS node group, each a code and a message.

@@ -1,6 +1,7 @@
-//! Amazon Web Services: Auto Scaling and STS over the Query protocol, and EKS over REST.
+//! Amazon Web Services: Auto Scaling, EC2 and STS over the Query protocol, and EKS over REST.
 
 mod autoscaling;
+mod ec2;
 mod eks;
 mod error;
 mod knobs;
@@ -69,11 +70,14 @@ impl Front for AutoScaling {
     }
 
     fn spell(&self, fault: Fault, call: &Call) -> Response {
-        Error::for_query(fault, call).into_xml()
+        match call.permission.as_ref().is_some_and(|permission| permission.starts_with("ec2:")) {
+            true => Error::for_ec2(fault, call).into_ec2_xml(),
+            false => Error::for_query(fault, call).into_xml(),
+        }
     }
 }
 
-/// Auto Scaling and STS share an address, and differ in the service that the signature names.
+/// Auto Scaling, EC2 and STS share an address, and differ in the service that the signature names.
 async fn handle(State(core): State<Arc<Core>>, request: Parts, body: Bytes) -> Response {
     let params = Params::parse(&body);
     let action = params.get("Action").unwrap_or_default();
@@ -86,6 +90,9 @@ async fn handle(State(core): State<Arc<Core>>, request: Parts, body: Bytes) -> R
     }
     call.is_write = !["Describe", "Get", "Assume"].iter().any(|verb| action.starts_with(verb));
     core.serve(call, |exchange| {
+        if let Some(caller) = caller.as_ref().ok().filter(|caller| caller.service == "ec2") {
+            return ec2::answer(exchange.world, caller, action, &params);
+        }
         let answer = caller.map_err(Error::unsigned_query).and_then(|caller| {
             match (caller.service.as_str(), params.get("Version")) {
                 ("autoscaling", Some("2011-01-01")) => {

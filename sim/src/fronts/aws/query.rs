@@ -64,20 +64,25 @@ pub(super) fn reply(action: &str, result: &Value) -> Response {
 }
 
 pub(super) fn document(root: &str, body: &Value) -> Response {
+    document_of("member", root, body)
+}
+
+/// `item` is the element of each item in a list.
+pub(super) fn document_of(item: &str, root: &str, body: &Value) -> Response {
     let mut xml = String::new();
-    element(&mut xml, root, body);
+    element(&mut xml, item, root, body);
     ([(CONTENT_TYPE, "text/xml")], xml).into_response()
 }
 
-/// A null is left out, and a list's items are each a `member`.
-fn element(xml: &mut String, name: &str, value: &Value) {
+/// A null is left out.
+fn element(xml: &mut String, item: &str, name: &str, value: &Value) {
     if value.is_null() {
         return;
     }
     xml.extend(["<", name, ">"]);
     match value {
-        Value::Object(fields) => fields.iter().for_each(|(name, field)| element(xml, name, field)),
-        Value::Array(items) => items.iter().for_each(|item| element(xml, "member", item)),
+        Value::Object(fields) => fields.iter().for_each(|(name, field)| element(xml, item, name, field)),
+        Value::Array(items) => items.iter().for_each(|value| element(xml, item, item, value)),
         Value::String(text) => xml.push_str(&quick_xml::escape::escape(text.as_str())),
         scalar => xml.push_str(&scalar.to_string()),
     }

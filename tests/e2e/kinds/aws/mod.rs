@@ -1,9 +1,19 @@
 //! AWS Auto Scaling groups.
 
-use machinepool_sim::Kind;
-use serde_json::json;
+mod autoscalers;
+mod batching;
+mod credentials;
+mod definition;
+mod emulated;
+mod machines;
+pub mod moto;
+mod sizes;
+
+use machinepool_sim::{Call, Kind, workspace};
+use serde_json::{Value, json};
 
 use crate::contract::{Balancer, Fixture, contract};
+use crate::rig::Rig;
 
 contract!(FIXTURE);
 
@@ -21,12 +31,19 @@ const FIXTURE: Fixture = Fixture {
         );
         Balancer { entry: json!({"targetGroupARN": id}), id }
     }),
-    policy: |name| {
-        let path = machinepool_sim::workspace().join(format!("config/permissions/aws-{name}.json"));
-        let policy: serde_json::Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
-        let actions =
-            policy["Statement"].as_array().unwrap().iter().flat_map(|it| it["Action"].as_array().unwrap());
-        actions.map(|action| action.as_str().unwrap().to_owned()).collect()
-    },
+    policy: |name| iam_actions(Kind::Aws, name),
     audit: |_| {},
 };
+
+/// What one of the shipped IAM policies allows.
+pub fn iam_actions(kind: Kind, name: &str) -> Vec<String> {
+    let path = workspace().join(format!("config/permissions/{}-{name}.json", kind.name()));
+    let policy: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+    let actions =
+        policy["Statement"].as_array().unwrap().iter().flat_map(|it| it["Action"].as_array().unwrap());
+    actions.map(|action| action.as_str().unwrap().to_owned()).collect()
+}
+
+pub fn calls_of(rig: &Rig, operation: &str) -> Vec<Call> {
+    rig.cloud.calls().into_iter().filter(|call| call.operation == operation).collect()
+}

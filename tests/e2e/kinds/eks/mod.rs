@@ -1,1 +1,37 @@
-//! An Amazon EKS managed node group.
+//! Amazon EKS managed node groups.
+
+mod backing;
+mod definition;
+mod emulated;
+mod sizes;
+mod states;
+
+use machinepool_sim::Kind;
+use serde_json::json;
+
+use super::aws::iam_actions;
+use crate::contract::{Fixture, contract};
+
+contract!(FIXTURE);
+
+const NODE_ROLE: &str = "arn:aws:iam::123456789012:role/nodes";
+
+const FIXTURE: Fixture = Fixture {
+    kind: Kind::Eks,
+    prepare: |_| {},
+    bounds_need_autoscaler: false,
+    definition: |_| {
+        json!({
+            "nodeRole": NODE_ROLE,
+            "subnets": ["subnet-0a"],
+            "instanceTypes": ["m6i.large"],
+            "labels": {"tier": "gold"},
+        })
+    },
+    mendable_edit: || json!({"labels": {"tier": "silver"}}),
+    refused_edit: || json!({"instanceTypes": ["m6i.xlarge"]}),
+    invalid_tag: "aws:reserved",
+    balancer: None,
+    policy: |name| iam_actions(Kind::Eks, name),
+    audit: |_| {},
+};

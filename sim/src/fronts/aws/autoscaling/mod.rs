@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-pub(super) use view::launch_failure;
+pub(super) use view::{launch_failure, tags};
 
 use super::error::{Error, Result};
 use super::query::Params;
@@ -16,6 +16,8 @@ use super::signature::Caller;
 use super::{AutoScaling, uuid};
 use crate::cloud::{Exchange, GroupState, World};
 use crate::fronts::{Front, Kind};
+
+pub(super) const USUAL_INSTANCE_TYPE: &str = "m6i.large";
 
 /// What an Auto Scaling group has beyond the neutral state.
 #[derive(Clone, Default)]
@@ -26,14 +28,33 @@ pub(super) struct Asg {
     pub capacity_type: Option<String>,
     pub operator: Option<String>,
     pub warm: Vec<String>,
+    /// Reads of Auto Scaling leave it out, though EKS still names it.
+    pub lost: bool,
+    pub instance_type: Option<String>,
+    /// How many versions its template has beyond the first, which is the default.
+    pub later_versions: u32,
     template: Template,
     /// The template that each instance came from.
     launched_from: BTreeMap<String, Template>,
     subnets: Option<String>,
     /// The keys of tags that do not reach instances.
-    unpropagated: BTreeSet<String>,
+    pub unpropagated: BTreeSet<String>,
     /// A backing group's tags, which are not those of its node group.
     backing_tags: BTreeMap<String, String>,
+}
+
+impl Asg {
+    pub(super) fn instance_type(&self) -> &str {
+        self.instance_type.as_deref().unwrap_or(USUAL_INSTANCE_TYPE)
+    }
+
+    pub(super) fn version_number(&self, version: &str) -> String {
+        match version {
+            "$Latest" => (self.later_versions + 1).to_string(),
+            "$Default" => "1".to_owned(),
+            number => number.to_owned(),
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -102,7 +123,13 @@ pub(super) fn groups_named(world: &World, caller: &Caller, params: &Params) -> V
 
 pub(super) fn note_launch(group: &mut GroupState, id: &str) {
     let asg = group.native.get_or_insert_default::<Asg>();
-    asg.launched_from.insert(id.to_owned(), asg.template.clone());
+    let version = asg.version_number(&asg.template.version);
+    asg.launched_from.insert(id.to_owned(), Template { version, ..asg.template.clone() });
+}
+
+/// A template exists for as long as a group launches from it.
+pub(super) fn user_of_template(world: &World, caller: &Caller, id: &str) -> Option<Asg> {
+    world.readable().filter(|group| is_callers(group, caller)).map(asg).find(|asg| asg.template.id == id)
 }
 
 /// Subnets are not simulated either: each is taken to be in a zone of its own.
@@ -114,7 +141,7 @@ fn is_callers(group: &GroupState, caller: &Caller) -> bool {
     [Kind::Aws, Kind::Eks].contains(&group.key.kind) && caller.reaches(&group.key)
 }
 
-fn asg(group: &GroupState) -> Asg {
+pub(super) fn asg(group: &GroupState) -> Asg {
     group.native.get().cloned().unwrap_or_default()
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Caller, Error, Params, Result, asg, at_most, is_callers, name, not_found, view};
+use super::{Asg, Caller, Error, Params, Result, asg, at_most, is_callers, name, not_found, view};
 use crate::cloud::{Exchange, GroupState};
 
 const DEFAULT_PAGE: usize = 50;
@@ -14,7 +14,7 @@ pub(super) fn groups(exchange: &Exchange, caller: &Caller, params: &Params) -> R
     let filters = params.structures("Filters");
     let with_instances = params.optional("IncludeInstances")?.unwrap_or(true);
     let mut found = Vec::new();
-    for group in exchange.world.readable().filter(|group| is_callers(group, caller)) {
+    for group in exchange.world.readable().filter(|group| is_callers(group, caller) && !is_lost(group)) {
         if (names.is_empty() || names.contains(&name(group).as_str())) && passes(group, &filters)? {
             found.push(group);
         }
@@ -51,6 +51,10 @@ pub(super) fn activities(exchange: &Exchange, caller: &Caller, params: &Params) 
     let (activities, next) = page(exchange, params, LARGEST_PAGE, all)?;
     let activities: Vec<_> = activities.into_iter().map(|(group, it)| view::activity(group, it)).collect();
     Ok(json!({"Activities": activities, "NextToken": next}))
+}
+
+fn is_lost(group: &GroupState) -> bool {
+    group.native.get::<Asg>().is_some_and(|asg| asg.lost)
 }
 
 fn one_or_all<'a>(exchange: &'a Exchange, caller: &Caller, params: &Params) -> Result<Vec<&'a GroupState>> {

@@ -8,8 +8,6 @@ use super::{Asg, Template, asg, name, uuid};
 use crate::cloud::{Activity, Change, GroupState, LaunchFailure, Life, Machine, MachineState};
 use crate::fronts::Kind;
 
-const INSTANCE_TYPE: &str = "m6i.xlarge";
-
 pub(super) fn group(group: &GroupState, with_instances: bool) -> Value {
     let (asg, name, zones) = (asg(group), name(group), group.zones());
     // EKS makes room for an update by raising the size. An instance refresh leaves it alone.
@@ -39,7 +37,7 @@ pub(super) fn group(group: &GroupState, with_instances: bool) -> Value {
     let mixed = group.knobs.weight.map(|weight| {
         json!({"LaunchTemplate": {
             "LaunchTemplateSpecification": template(&asg.template),
-            "Overrides": [{"InstanceType": INSTANCE_TYPE, "WeightedCapacity": weight.to_string()}],
+            "Overrides": [{"InstanceType": asg.instance_type(), "WeightedCapacity": weight.to_string()}],
         }})
     });
     json!({
@@ -68,7 +66,7 @@ pub(super) fn group(group: &GroupState, with_instances: bool) -> Value {
     })
 }
 
-pub(super) fn tags(group: &GroupState) -> BTreeMap<String, String> {
+pub(in crate::fronts::aws) fn tags(group: &GroupState) -> BTreeMap<String, String> {
     let Some(cluster) = &group.key.cluster else { return group.tags.clone() };
     let mut tags = asg(group).backing_tags;
     tags.extend([
@@ -91,7 +89,7 @@ fn instance(group: &GroupState, asg: &Asg, machine: &Machine) -> Value {
     };
     json!({
         "InstanceId": machine.id,
-        "InstanceType": INSTANCE_TYPE,
+        "InstanceType": asg.instance_type(),
         "AvailabilityZone": machine.zone,
         "LifecycleState": state,
         "HealthStatus": if machine.healthy { "Healthy" } else { "Unhealthy" },
@@ -168,7 +166,7 @@ pub(in crate::fronts::aws) fn launch_failure(failure: LaunchFailure) -> &'static
              bucket that the specified instance type belongs to. Launching EC2 instance failed."
         }
         LaunchFailure::NoCapacity => {
-            "We currently do not have sufficient m6i.xlarge capacity in the Availability Zone you requested. \
+            "We currently do not have sufficient m6i.large capacity in the Availability Zone you requested. \
              Launching EC2 instance failed."
         }
     }

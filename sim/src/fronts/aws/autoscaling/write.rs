@@ -228,8 +228,12 @@ fn traffic_sources(params: &Params) -> Result<Vec<String>> {
 }
 
 fn template(params: &Params) -> Result<Option<Template>> {
-    let version = params.get("LaunchTemplate.Version").unwrap_or("$Default");
-    match (params.get("LaunchTemplate.LaunchTemplateName"), params.get("LaunchTemplate.LaunchTemplateId")) {
+    let field = |name| {
+        let mixed = format!("MixedInstancesPolicy.LaunchTemplate.LaunchTemplateSpecification.{name}");
+        params.get(&format!("LaunchTemplate.{name}")).or(params.get(&mixed))
+    };
+    let version = field("Version").unwrap_or("$Default");
+    match (field("LaunchTemplateName"), field("LaunchTemplateId")) {
         (None, None) => Ok(None),
         (Some(name), None) => Ok(Some(Template::named(name, version))),
         (None, Some(id)) => Ok(Some(Template { id: id.to_owned(), ..Template::named(id, version) })),

@@ -55,7 +55,8 @@ pub(super) fn update(exchange: &mut Exchange, request: &Request) -> Result<Value
     }
     edit.scaling_config.over(node_group::sizes(group))?;
     let due = Some(Instant::now() + group.boot_time / 2);
-    let update = Update { id: uuid(serial()), edit, created: Timestamp::now(), due };
+    let error = node_group::state(group).update_error;
+    let update = Update { id: uuid(serial()), edit, created: Timestamp::now(), due, error };
     let answer = json!({"update": update.view()});
     group.native.get_or_insert_default::<NodeGroup>().updates.push(update);
     Ok(answer)

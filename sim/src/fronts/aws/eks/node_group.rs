@@ -14,6 +14,10 @@ use crate::fronts::aws::{autoscaling, uuid};
 #[derive(Clone, Default)]
 pub(in crate::fronts::aws) struct NodeGroup {
     pub lagging_size: Option<u32>,
+    /// Whether an update that gives no desired size puts the lagging one on the backing group.
+    pub reapplies_size: bool,
+    /// Why updates fail, if they do.
+    pub update_error: Option<String>,
     pub issues: Vec<(String, String)>,
     pub(super) definition: Option<Definition>,
     /// Oldest first.
@@ -83,6 +87,7 @@ pub(super) struct Update {
     pub created: Timestamp,
     /// When it takes effect; `None` once it has.
     pub due: Option<Instant>,
+    pub error: Option<String>,
 }
 
 impl Scaling {
@@ -104,9 +109,16 @@ impl Scaling {
 
 impl Update {
     pub(super) fn view(&self) -> Value {
-        let status = if self.due.is_some() { "InProgress" } else { "Successful" };
-        let created = self.created.as_second();
-        json!({"id": self.id, "status": status, "type": "ConfigUpdate", "createdAt": created, "errors": []})
+        let error = self.error.as_ref().filter(|_| self.due.is_none());
+        let ended = if error.is_some() { "Failed" } else { "Successful" };
+        let errors = error.map(|message| json!({"errorCode": "AccessDenied", "errorMessage": message}));
+        json!({
+            "id": self.id,
+            "status": if self.due.is_some() { "InProgress" } else { ended },
+            "type": "ConfigUpdate",
+            "createdAt": self.created.as_second(),
+            "errors": Vec::from_iter(errors),
+        })
     }
 }
 
@@ -117,6 +129,9 @@ pub(super) fn finish_update(group: &mut GroupState, now: Instant) {
         return;
     };
     update.due = None;
+    if update.error.is_some() {
+        return;
+    }
     let Edit { scaling_config: scaling, labels, taints, .. } = update.edit.clone();
     let definition = state.definition.get_or_insert_with(usual_definition);
     definition.labels.retain(|key, _| !labels.remove_labels.contains(key));
@@ -125,10 +140,14 @@ pub(super) fn finish_update(group: &mut GroupState, now: Instant) {
         definition.taints.retain(|taint| (&taint.key, &taint.effect) != (&edited.key, &edited.effect));
     }
     definition.taints.extend(taints.add_or_update_taints);
+    if let Some(lagging) = &mut state.lagging_size {
+        *lagging = scaling.desired_size.unwrap_or(*lagging);
+    }
+    let desired = scaling.desired_size.or(state.lagging_size.filter(|_| state.reapplies_size));
     if group.life == Life::Active {
         (group.min, group.max) =
             (scaling.min_size.unwrap_or(group.min), scaling.max_size.unwrap_or(group.max));
-        group.set_target(scaling.desired_size.unwrap_or(group.target()).max(group.min).min(group.max));
+        group.set_target(desired.unwrap_or(group.target()).max(group.min).min(group.max));
     }
 }
 
@@ -176,7 +195,7 @@ pub(super) fn view(group: &GroupState) -> Value {
         "status": status(group),
         "scalingConfig": {"desiredSize": desired, "minSize": min, "maxSize": max},
         "capacityType": definition.capacity_type.as_deref().unwrap_or("ON_DEMAND"),
-        "instanceTypes": definition.instance_types.unwrap_or_else(|| vec!["m6i.xlarge".into()]),
+        "instanceTypes": definition.instance_types.unwrap_or_else(|| vec![autoscaling::asg(group).instance_type().into()]),
         "subnets": definition.subnets,
         "nodeRole": definition.node_role,
         "labels": definition.labels,

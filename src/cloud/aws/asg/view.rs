@@ -2,17 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use aws_sdk_autoscaling::types::{
-    AutoScalingGroup, DeletionProtection, Instance, LaunchTemplateSpecification,
-};
+use aws_sdk_autoscaling::types::{AutoScalingGroup, DeletionProtection, Instance, MixedInstancesPolicy};
 
-use crate::api::block::aws::Definition;
+use super::template;
 use crate::api::{Finding, Reason};
 use crate::cloud::Subject;
-use crate::model::{Balancer, Bounds, DefinitionDrift, Fault, Group, Machine, Native, Phase, ProviderId};
+use crate::cloud::aws::account_of;
+use crate::model::{Balancer, Bounds, Fault, Group, Machine, Native, Phase, ProviderId};
 
 /// How a group launches machines, which a change of template has to keep.
-pub struct Launching(pub Option<aws_sdk_autoscaling::types::MixedInstancesPolicy>);
+pub struct Launching(pub Option<MixedInstancesPolicy>);
 
 pub fn incomplete(field: &str) -> Fault {
     Fault::unreachable(format!("DescribeAutoScalingGroups: the reply has no {field}"))
@@ -23,15 +22,17 @@ pub fn group(described: &AutoScalingGroup, region: &str) -> Result<Group, Fault>
         value.and_then(|it| u32::try_from(it).ok()).ok_or_else(|| incomplete(field))
     };
     let name = described.auto_scaling_group_name().unwrap_or_default();
-    let account = described.auto_scaling_group_arn().and_then(|arn| arn.split(':').nth(4));
+    let account = described.auto_scaling_group_arn().and_then(account_of);
     let account = account.ok_or_else(|| incomplete("AutoScalingGroupARN"))?;
     let machines = described.instances().iter().filter_map(|instance| machine(instance).transpose());
     let mut machines = machines.collect::<Result<Vec<_>, _>>()?;
     machines.sort_by(|one, other| one.provider_id.cmp(&other.provider_id));
-    let tags = described
-        .tags()
-        .iter()
-        .filter_map(|tag| Some((tag.key.clone()?, tag.value.clone().unwrap_or_default())));
+    let tags = described.tags().iter().filter_map(|tag| {
+        let value = tag.value().unwrap_or_default();
+        let value =
+            if tag.propagate_at_launch == Some(false) { unpropagated(value) } else { value.to_owned() };
+        Some((tag.key.clone()?, value))
+    });
     let rebalances = described.availability_zones().len() > 1 && !is_suspended(described, "AZRebalance");
     let protected = described.deletion_protection() == Some(&DeletionProtection::PreventAllDeletion);
 
@@ -58,26 +59,42 @@ pub fn group(described: &AutoScalingGroup, region: &str) -> Result<Group, Fault>
     Ok(group)
 }
 
-/// Nothing for an instance in the warm pool, which is no member.
+/// A tag that does not reach new machines is shown with another value, so that one in the spec is set again.
+pub fn unpropagated(value: &str) -> String {
+    format!("{value} (not propagated)")
+}
+
+fn is_healthy(instance: &Instance) -> bool {
+    instance.health_status().is_none_or(|health| health.eq_ignore_ascii_case("Healthy"))
+}
+
+/// Nothing for an instance in the warm pool, which is not one of the group's machines.
+fn phase(instance: &Instance) -> Option<Phase> {
+    Some(match instance.lifecycle_state()?.as_str().split(':').next()? {
+        "Warmed" => return None,
+        "Terminating" | "Terminated" | "Detaching" | "Detached" => Phase::Leaving,
+        "EnteringStandby" | "Standby" => Phase::Parked,
+        "InService" if is_healthy(instance) => Phase::Running,
+        "InService" | "Quarantined" => Phase::Failed,
+        _ => Phase::Joining,
+    })
+}
+
+pub fn is_member(instance: &Instance) -> bool {
+    phase(instance).is_some_and(|phase| phase != Phase::Leaving)
+}
+
 fn machine(instance: &Instance) -> Result<Option<Machine>, Fault> {
     let id = instance.instance_id().ok_or_else(|| incomplete("InstanceId"))?;
     let zone = instance.availability_zone().ok_or_else(|| incomplete("AvailabilityZone"))?;
     let state = instance.lifecycle_state().ok_or_else(|| incomplete("LifecycleState"))?.as_str();
-    let healthy = instance.health_status().is_none_or(|health| health.eq_ignore_ascii_case("Healthy"));
-    let phase = match state.split(':').next().unwrap_or(state) {
-        "Warmed" => return Ok(None),
-        "Terminating" | "Terminated" | "Detaching" | "Detached" => Phase::Leaving,
-        "EnteringStandby" | "Standby" => Phase::Parked,
-        "InService" if healthy => Phase::Running,
-        "InService" | "Quarantined" => Phase::Failed,
-        _ => Phase::Joining,
-    };
+    let Some(phase) = phase(instance) else { return Ok(None) };
     Ok(Some(Machine {
         provider_id: ProviderId(format!("aws:///{zone}/{id}")),
         name: id.to_owned(),
         zone: zone.to_owned(),
         phase,
-        state: if healthy { state.to_owned() } else { format!("{state}, Unhealthy") },
+        state: if is_healthy(instance) { state.to_owned() } else { format!("{state}, Unhealthy") },
         protected: instance.protected_from_scale_in == Some(true),
         outlives_group: state.starts_with("Detach"),
     }))
@@ -89,25 +106,27 @@ pub fn is_suspended(described: &AutoScalingGroup, process: &str) -> bool {
 
 /// What the group's sizes count, if that is not machines.
 fn unit(described: &AutoScalingGroup) -> Option<&str> {
-    let overrides =
-        described.mixed_instances_policy().and_then(|it| it.launch_template()).map(|it| it.overrides());
-    let planned = overrides.into_iter().flatten().filter_map(|it| it.weighted_capacity());
+    let planned = template::overrides(described).iter().filter_map(|it| it.weighted_capacity());
     let mut weights = planned.chain(described.instances().iter().filter_map(Instance::weighted_capacity));
     let unit = described.desired_capacity_type().filter(|&unit| unit != "units");
     unit.or(weights.any(|weight| weight != "1").then_some("instance weights"))
 }
 
 fn obstacle(described: &AutoScalingGroup) -> Option<Finding> {
-    let message = if let Some(status) = described.status() {
-        format!("AWS says of the group: {status}.")
-    } else if let Some(unit) = unit(described) {
-        format!(
-            "The group is sized by {unit} and not by machines, so it is never resized. Set management: Observe."
-        )
-    } else {
-        let principal = described.operator()?.principal()?;
-        format!("The group takes changes only from {principal}. Set management: Observe.")
-    };
+    // A group has a status only while it is being deleted.
+    if let Some(status) = described.status() {
+        return Some(Finding::new(Reason::Deleting, format!("AWS says of the group: {status}.")));
+    }
+    let message = format!(
+        "The group is sized by {} and not by machines, so it is never resized. Set management: Observe.",
+        unit(described)?
+    );
+    Some(Finding::new(Reason::GroupNotResizable, message))
+}
+
+pub fn other_operator(described: &AutoScalingGroup) -> Option<Finding> {
+    let principal = described.operator()?.principal()?;
+    let message = format!("The group takes changes only from {principal}. Set management: Observe.");
     Some(Finding::new(Reason::GroupNotResizable, message))
 }
 
@@ -119,42 +138,4 @@ pub fn balancers(described: &AutoScalingGroup, subject: &Subject) -> Vec<Balance
     let ours =
         attached.into_iter().filter(|&arn| wanted.contains(&arn) || subject.owned_balancers.contains(arn));
     ours.map(|arn| Balancer { name: arn.to_owned(), complete: true, address: None }).collect()
-}
-
-fn template(described: &AutoScalingGroup) -> Option<&LaunchTemplateSpecification> {
-    let mixed = || described.mixed_instances_policy()?.launch_template()?.launch_template_specification();
-    described.launch_template().or_else(mixed)
-}
-
-pub fn drift(described: &AutoScalingGroup, definition: &Definition) -> DefinitionDrift {
-    let mut drift = DefinitionDrift::default();
-    let (wanted, actual) = (&definition.launch_template, template(described));
-    for (field, wanted, actual) in [
-        ("name", &wanted.name, actual.and_then(|it| it.launch_template_name())),
-        ("id", &wanted.id, actual.and_then(|it| it.launch_template_id())),
-        ("version", &wanted.version, actual.map(|it| it.version().unwrap_or("$Default"))),
-    ] {
-        if let Some(wanted) = wanted.as_deref().filter(|&wanted| Some(wanted) != actual) {
-            drift
-                .mendable
-                .push(format!("launchTemplate.{field} from {} to {wanted}", actual.unwrap_or("none")));
-        }
-    }
-
-    let subnets = described.vpc_zone_identifier().unwrap_or_default().split(',').map(str::trim);
-    let zones = described.availability_zones().iter().map(String::as_str);
-    for (field, wanted, actual) in [
-        (
-            "subnets",
-            &definition.subnets,
-            subnets.filter(|subnet| !subnet.is_empty()).collect::<BTreeSet<_>>(),
-        ),
-        ("zones", &definition.zones, zones.collect()),
-    ] {
-        let wanted = wanted.as_ref().map(|wanted| wanted.iter().map(String::as_str).collect::<BTreeSet<_>>());
-        if let Some(wanted) = wanted.filter(|wanted| *wanted != actual) {
-            drift.refused.push(format!("{field} are {actual:?} in the cloud and {wanted:?} in the spec"));
-        }
-    }
-    drift
 }

@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use aws_sdk_autoscaling::Client as Sdk;
+use aws_sdk_autoscaling::types::builders::TagBuilder;
 use aws_sdk_autoscaling::types::{LaunchTemplateSpecification, Tag, TrafficSourceIdentifier};
 
-use super::client::Client;
-use super::fault::send;
 use super::view::Launching;
 use crate::api::block::aws::{Aws, Definition};
+use crate::cloud::aws::client::Client;
+use crate::cloud::aws::fault::{send, send_unless};
+use crate::cloud::aws::size;
 use crate::model::{Change, Creation, Fault, Group, Machine, Resize};
 
 const TAGS_PER_CALL: usize = 25;
@@ -16,7 +18,6 @@ const TAGS_PER_CALL: usize = 25;
 pub async fn create(client: &Client, block: &Aws, creation: &Creation) -> Result<(), Fault> {
     let definition = definition(block)?;
     let name = &block.auto_scaling_group;
-    // A group's name is unique, so a second request can only be refused.
     let request = (client.services().await.autoscaling.create_auto_scaling_group())
         .auto_scaling_group_name(name)
         .launch_template(template(definition))
@@ -26,24 +27,21 @@ pub async fn create(client: &Client, block: &Aws, creation: &Creation) -> Result
         .min_size(size(creation.bounds.min))
         .max_size(size(creation.bounds.max))
         .set_tags(Some(tags(name, &creation.tags)));
-    let created = async {
-        match request.send().await {
-            Err(error) if error.as_service_error().is_some_and(|error| error.is_already_exists_fault()) => {
-                Ok(())
-            }
-            answer => answer.map(drop),
-        }
-    };
-    send("CreateAutoScalingGroup", created).await
+    // A group's name is unique, so a second request can only be refused.
+    send_unless("AlreadyExists", "CreateAutoScalingGroup", request.send()).await.map(drop)
 }
 
 pub async fn change(client: &Client, block: &Aws, group: &Group, change: &Change) -> Result<(), Fault> {
     let (sdk, name) = (&client.services().await.autoscaling, &block.auto_scaling_group);
     let target_group = |arn: &str| TrafficSourceIdentifier::builder().identifier(arn).r#type("elbv2").build();
     match change {
-        Change::Resize(sizes) => resize(sdk, name, sizes).await,
-        Change::Remove(machines) => remove(sdk, machines).await,
-        Change::Tag { set, remove } => retag(sdk, name, set, remove).await,
+        Change::Resize(sizes) => resize(sdk, name, group, sizes).await,
+        Change::Remove(machines) => remove(client, machines).await,
+        Change::Tag { set, remove } => {
+            // Removals go first, to make room under the limit of tags on a group.
+            untag(client, name, remove).await?;
+            tag(client, name, set).await
+        }
         Change::Redefine => redefine(sdk, block, group).await,
         Change::Attach(arn) => {
             let request =
@@ -65,13 +63,18 @@ pub async fn change(client: &Client, block: &Aws, group: &Group, change: &Change
     }
 }
 
-async fn resize(sdk: &Sdk, name: &str, &Resize { target, min, max }: &Resize) -> Result<(), Fault> {
+async fn resize(
+    sdk: &Sdk,
+    name: &str,
+    group: &Group,
+    &Resize { target, min, max }: &Resize,
+) -> Result<(), Fault> {
     if let (Some(target), None, None) = (target, min, max) {
         let request = sdk.set_desired_capacity().auto_scaling_group_name(name).desired_capacity(size(target));
         return send("SetDesiredCapacity", request.send()).await.map(drop);
     }
     // AWS raises the count to a new minimum by itself. Left to it, an autoscaler's newer count is not undone.
-    let target = target.filter(|&target| Some(target) != min || min == Some(0));
+    let target = target.filter(|&target| Some(target) != min || target < group.target);
     let request = (sdk.update_auto_scaling_group().auto_scaling_group_name(name))
         .set_desired_capacity(target.map(size))
         .set_min_size(min.map(size))
@@ -79,7 +82,8 @@ async fn resize(sdk: &Sdk, name: &str, &Resize { target, min, max }: &Resize) ->
     send("UpdateAutoScalingGroup", request.send()).await.map(drop)
 }
 
-async fn remove(sdk: &Sdk, machines: &[Machine]) -> Result<(), Fault> {
+pub async fn remove(client: &Client, machines: &[Machine]) -> Result<(), Fault> {
+    let sdk = &client.services().await.autoscaling;
     for machine in machines {
         let request = sdk.terminate_instance_in_auto_scaling_group().instance_id(&machine.name);
         send("TerminateInstanceInAutoScalingGroup", request.should_decrement_desired_capacity(true).send())
@@ -88,19 +92,19 @@ async fn remove(sdk: &Sdk, machines: &[Machine]) -> Result<(), Fault> {
     Ok(())
 }
 
-async fn retag(
-    sdk: &Sdk,
-    name: &str,
-    set: &BTreeMap<String, String>,
-    remove: &[String],
-) -> Result<(), Fault> {
-    // Removals go first, to make room under the limit of tags on a group.
-    let remove: Vec<_> = remove.iter().map(|key| tag(name, key).build()).collect();
-    for batch in remove.chunks(TAGS_PER_CALL) {
-        send("DeleteTags", sdk.delete_tags().set_tags(Some(batch.to_vec())).send()).await?;
+pub async fn tag(client: &Client, group: &str, set: &BTreeMap<String, String>) -> Result<(), Fault> {
+    for batch in tags(group, set).chunks(TAGS_PER_CALL) {
+        let request = client.services().await.autoscaling.create_or_update_tags();
+        send("CreateOrUpdateTags", request.set_tags(Some(batch.to_vec())).send()).await?;
     }
-    for batch in tags(name, set).chunks(TAGS_PER_CALL) {
-        send("CreateOrUpdateTags", sdk.create_or_update_tags().set_tags(Some(batch.to_vec())).send()).await?;
+    Ok(())
+}
+
+pub async fn untag(client: &Client, group: &str, keys: &[String]) -> Result<(), Fault> {
+    for batch in keys.chunks(TAGS_PER_CALL) {
+        let batch = batch.iter().map(|key| tag_named(group, key).build()).collect();
+        let request = client.services().await.autoscaling.delete_tags();
+        send("DeleteTags", request.set_tags(Some(batch)).send()).await?;
     }
     Ok(())
 }
@@ -113,6 +117,11 @@ async fn redefine(sdk: &Sdk, block: &Aws, group: &Group) -> Result<(), Fault> {
         Some(mut mixed) => {
             if let Some(launching) = &mut mixed.launch_template {
                 launching.launch_template_specification = Some(template);
+                // AWS gives a template's ID and its name, and takes back only one of them.
+                let overrides = launching.overrides.iter_mut().flatten();
+                for other in overrides.filter_map(|it| it.launch_template_specification.as_mut()) {
+                    other.launch_template_name = None;
+                }
             }
             request.mixed_instances_policy(mixed)
         }
@@ -131,14 +140,12 @@ fn template(definition: &Definition) -> LaunchTemplateSpecification {
     builder.set_launch_template_name(template.name).set_launch_template_id(template.id).build()
 }
 
-fn tag(group: &str, key: &str) -> aws_sdk_autoscaling::types::builders::TagBuilder {
+fn tag_named(group: &str, key: &str) -> TagBuilder {
     Tag::builder().resource_type("auto-scaling-group").resource_id(group).key(key)
 }
 
 fn tags(group: &str, tags: &BTreeMap<String, String>) -> Vec<Tag> {
-    tags.iter().map(|(key, value)| tag(group, key).value(value).propagate_at_launch(true).build()).collect()
-}
-
-fn size(count: u32) -> i32 {
-    count.try_into().unwrap_or(i32::MAX)
+    tags.iter()
+        .map(|(key, value)| tag_named(group, key).value(value).propagate_at_launch(true).build())
+        .collect()
 }

@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::client::Client;
-use super::fault::send;
+use super::PAGE;
+use crate::cloud::aws::client::Client;
+use crate::cloud::aws::fault::send;
 use crate::cloud::call::all_pages;
 use crate::model::{Evidence, Fault, FaultKind};
-
-const PAGE: i32 = 100;
 
 /// For each group that has one, the name of a policy or of an action.
 type Names = Result<HashMap<String, String>, Fault>;
@@ -18,9 +17,8 @@ pub struct Autoscalers {
 }
 
 impl Autoscalers {
-    /// The whole region costs no more calls than two groups would, so only a lone group is asked for by name.
-    pub async fn read(client: &Client, groups: &[&str]) -> Result<Self, Fault> {
-        let only = if let [only] = groups { Some((*only).to_owned()) } else { None };
+    /// Those of one group, or else of the whole region.
+    pub async fn read(client: &Client, only: Option<String>) -> Result<Self, Fault> {
         let (policies, schedules) = tokio::join!(policies(client, &only), schedules(client, &only));
         // Throttling has to reach the poller, which slows the account down.
         for names in [&policies, &schedules] {
@@ -57,7 +55,8 @@ pub fn discovery_tag(tags: &BTreeMap<String, String>) -> Evidence {
 async fn policies(client: &Client, group: &Option<String>) -> Names {
     let sdk = &client.services().await.autoscaling;
     let policies = all_pages(|token| async {
-        let request = sdk.describe_policies().set_auto_scaling_group_name(group.clone()).max_records(PAGE);
+        let request =
+            sdk.describe_policies().set_auto_scaling_group_name(group.clone()).max_records(PAGE as i32);
         let page = send("DescribePolicies", request.set_next_token(token).send()).await?;
         let enabled =
             page.scaling_policies.into_iter().flatten().filter(|policy| policy.enabled != Some(false));
@@ -72,8 +71,10 @@ async fn policies(client: &Client, group: &Option<String>) -> Names {
 async fn schedules(client: &Client, group: &Option<String>) -> Names {
     let sdk = &client.services().await.autoscaling;
     let actions = all_pages(|token| async {
-        let request =
-            sdk.describe_scheduled_actions().set_auto_scaling_group_name(group.clone()).max_records(PAGE);
+        let request = sdk
+            .describe_scheduled_actions()
+            .set_auto_scaling_group_name(group.clone())
+            .max_records(PAGE as i32);
         let page = send("DescribeScheduledActions", request.set_next_token(token).send()).await?;
         let actions = page.scheduled_update_group_actions.into_iter().flatten();
         Ok((

@@ -1,0 +1,9 @@
+# Adopts an Auto Scaling group at the size that it has. Resize it with `kubectl scale mpool/workers`.
+apiVersion: machinepool.dev/v1alpha1
+kind: MachinePool
+metadata:
+  name: workers
+spec:
+  aws:
+    region: us-east-1
+    autoScalingGroup: workers

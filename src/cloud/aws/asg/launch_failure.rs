@@ -1,0 +1,44 @@
+//! Why an Auto Scaling group lacks machines.
+
+use std::time::{Duration, SystemTime};
+
+use aws_sdk_autoscaling::types::{Activity, AutoScalingGroup, ScalingActivityStatusCode as Status};
+
+use super::view::is_suspended;
+use crate::cloud::aws::client::Client;
+use crate::cloud::aws::fault::{send, steady};
+use crate::model::{Fault, FaultKind};
+
+const RECENT_ACTIVITIES: i32 = 20;
+/// AWS keeps retrying a launch, so an older failure is not the reason why machines are lacking now.
+const FAILURE_IS_CURRENT: Duration = Duration::from_hours(1);
+
+/// It costs a call for each group. Only throttling is a fault, since that has to reach the poller.
+pub async fn launch_failure(client: &Client, described: &AutoScalingGroup) -> Result<Option<String>, Fault> {
+    if is_suspended(described, "Launch") {
+        return Ok(Some(
+            "its Launch process is suspended. Resume that in AWS; the operator does not.".into(),
+        ));
+    }
+    let name = described.auto_scaling_group_name().unwrap_or_default();
+    let request = client.services().await.autoscaling.describe_scaling_activities();
+    let request = request.auto_scaling_group_name(name).max_records(RECENT_ACTIVITIES);
+    match send("DescribeScalingActivities", request.send()).await {
+        Ok(page) => Ok(latest_failure(page.activities())),
+        Err(throttled @ Fault { kind: FaultKind::Throttled { .. }, .. }) => Err(throttled),
+        Err(fault) => {
+            tracing::warn!(%fault, group = name, "cannot tell why machines are lacking");
+            Ok(None)
+        }
+    }
+}
+
+/// `activities` come newest first.
+fn latest_failure(activities: &[Activity]) -> Option<String> {
+    let is_launch = |it: &&Activity| it.description().is_some_and(|text| text.starts_with("Launching"));
+    let latest = activities.iter().find(is_launch)?;
+    let age = SystemTime::try_from(*latest.start_time()?).ok()?.elapsed().unwrap_or_default();
+    let failed = matches!(latest.status_code()?, Status::Failed | Status::Cancelled);
+    (failed && age < FAILURE_IS_CURRENT)
+        .then(|| steady(latest.status_message().unwrap_or("the launch failed")).to_owned())
+}

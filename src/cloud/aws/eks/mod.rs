@@ -1,0 +1,13 @@
+//! EKS managed node groups.
+//!
+//! EKS knows a node group's state, health and definition. Its machines and its true size are those of the
+//! Auto Scaling group behind it, the *backing* group: EKS's own `desiredSize` can lag.
+
+mod definition;
+mod read;
+mod updates;
+mod write;
+
+pub use read::{NodeGroup, describe, found, missing, without_backing};
+pub use updates::{OwnUpdates, progress};
+pub use write::{change, create};

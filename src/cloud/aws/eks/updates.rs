@@ -1,0 +1,69 @@
+//! Updates: EKS's long-running operations.
+
+use std::collections::HashSet;
+
+use aws_sdk_eks::types::{Update, UpdateStatus};
+use parking_lot::Mutex;
+
+use super::read::NOT_FOUND;
+use crate::api::block::eks::Eks;
+use crate::cloud::aws::client::Client;
+use crate::cloud::aws::fault::{send_unless, steady};
+use crate::model::{Fault, Operation, Progress};
+
+const LONGEST_ID: usize = 64;
+
+/// The node groups on which an update of ours runs. EKS calls them `UPDATING`, as it does in an upgrade;
+/// any update that is not known to be ours is taken for one.
+#[derive(Default)]
+pub struct OwnUpdates(Mutex<HashSet<(String, String)>>);
+
+impl OwnUpdates {
+    pub(super) fn begin(&self, block: &Eks) {
+        self.0.lock().insert(key(block));
+    }
+
+    pub(super) fn end(&self, block: &Eks) {
+        self.0.lock().remove(&key(block));
+    }
+
+    pub(super) fn is_running(&self, block: &Eks) -> bool {
+        self.0.lock().contains(&key(block))
+    }
+}
+
+fn key(block: &Eks) -> (String, String) {
+    (block.cluster.clone(), block.node_group.clone())
+}
+
+pub async fn progress(client: &Client, block: &Eks, Operation(id): &Operation) -> Result<Progress, Fault> {
+    if !(1..=LONGEST_ID).contains(&id.len()) || !id.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'-')
+    {
+        return Err(Fault::refused("the operation in status is not the ID of an EKS update"));
+    }
+    let request = client.services().await.eks.describe_update();
+    let request = request.name(&block.cluster).nodegroup_name(&block.node_group).update_id(id);
+    let update = send_unless(NOT_FOUND, "DescribeUpdate", request.send()).await?.and_then(|it| it.update);
+    let progress = update.as_ref().map_or(Progress::Done, progress_of);
+    if !matches!(progress, Progress::Running { .. }) {
+        client.own_updates.end(block);
+    }
+    Ok(progress)
+}
+
+pub(super) fn progress_of(update: &Update) -> Progress {
+    match update.status() {
+        Some(UpdateStatus::InProgress) => Progress::Running { retry_after: None },
+        Some(status @ (UpdateStatus::Failed | UpdateStatus::Cancelled)) => {
+            let errors = update.errors().iter().map(|error| {
+                let code = error.error_code().map_or("Error", |code| code.as_str());
+                format!("; {code}: {}", steady(error.error_message().unwrap_or_default()))
+            });
+            Progress::Failed(Fault::refused(format!(
+                "EKS's update is {status}{}",
+                errors.collect::<String>()
+            )))
+        }
+        _ => Progress::Done,
+    }
+}

@@ -1,0 +1,115 @@
+//! One round of reads. Every query leads to an Auto Scaling group, and those are described a hundred to a call.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use aws_sdk_autoscaling::types::AutoScalingGroup;
+use futures::stream::{self, BoxStream};
+use futures::{FutureExt, StreamExt};
+use tokio::sync::OnceCell;
+
+use super::asg::{self, Autoscalers};
+use super::client::Client;
+use super::eks::{self, NodeGroup};
+use crate::api::Block;
+use crate::cloud::Query;
+use crate::model::{Fault, Reading};
+
+const CALLS_AT_ONCE: usize = 8;
+/// How long the other groups of a batch wait for a node group that EKS is slow to describe.
+const GATHERING: Duration = Duration::from_secs(2);
+
+pub async fn describe(client: &Client, queries: Vec<Query>) {
+    let round = Round { client, is_lone: queries.len() == 1, autoscalers: OnceCell::new() };
+    let leads: Vec<_> = queries.into_iter().map(|query| round.follow(query).boxed()).collect();
+    let leads = stream::iter(leads).buffer_unordered(CALLS_AT_ONCE).filter_map(std::future::ready);
+    waves(leads.boxed()).for_each_concurrent(None, |wave| round.read_wave(wave)).await;
+}
+
+/// A query, and the name of the Auto Scaling group that answers it.
+struct Lead {
+    query: Query,
+    name: String,
+    node_group: Option<NodeGroup>,
+}
+
+fn waves(leads: BoxStream<'_, Lead>) -> BoxStream<'_, Vec<Lead>> {
+    let waves = stream::unfold(leads.fuse(), |mut leads| async {
+        if leads.is_done() {
+            return None;
+        }
+        let wave = leads.by_ref().take_until(tokio::time::sleep(GATHERING)).collect().await;
+        Some((wave, leads))
+    });
+    waves.boxed()
+}
+
+struct Round<'c> {
+    client: &'c Client,
+    is_lone: bool,
+    autoscalers: OnceCell<Result<Autoscalers, Fault>>,
+}
+
+impl Round<'_> {
+    /// Nothing, if the query could be answered without an Auto Scaling group.
+    async fn follow(&self, query: Query) -> Option<Lead> {
+        let reading = match &query.subject.block {
+            Block::Aws(block) => {
+                return Some(Lead { name: block.auto_scaling_group.clone(), node_group: None, query });
+            }
+            Block::Eks(block) => match eks::describe(self.client, block).await {
+                Ok(Some(node_group)) => match node_group.backing.clone() {
+                    Some(name) => return Some(Lead { name, node_group: Some(node_group), query }),
+                    None => eks::without_backing(self.client, node_group),
+                },
+                Ok(None) => eks::missing(self.client, block).await,
+                Err(fault) => Err(fault),
+            },
+            _ => Err(super::foreign_block()),
+        };
+        query.answer(reading);
+        None
+    }
+
+    async fn read_wave(&self, wave: Vec<Lead>) {
+        let mut by_name = BTreeMap::<String, Vec<Lead>>::new();
+        for lead in wave {
+            by_name.entry(lead.name.clone()).or_default().push(lead);
+        }
+        let batches = stream::iter(by_name).chunks(asg::PAGE);
+        batches.for_each_concurrent(CALLS_AT_ONCE / 2, |batch| self.read_batch(batch)).await;
+    }
+
+    async fn read_batch(&self, batch: Vec<(String, Vec<Lead>)>) {
+        let (names, leads): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
+        // The whole region's policies cost no more calls than those of two groups would.
+        let only = names.first().filter(|_| self.is_lone).cloned();
+        let autoscalers = self.autoscalers.get_or_init(|| Autoscalers::read(self.client, only));
+        let (groups, autoscalers) = tokio::join!(asg::describe(self.client, names), autoscalers);
+        let groups = &groups;
+        let leads: Vec<_> = leads.into_iter().flatten().collect();
+        let answers = stream::iter(leads).for_each_concurrent(CALLS_AT_ONCE, |lead| async move {
+            let reading = match (groups, autoscalers) {
+                (Ok(groups), Ok(autoscalers)) => self.read(&lead, groups.get(&lead.name), autoscalers).await,
+                (Err(fault), _) | (_, Err(fault)) => Err(fault.clone()),
+            };
+            lead.query.answer(reading);
+        });
+        answers.await;
+    }
+
+    async fn read(
+        &self,
+        lead: &Lead,
+        described: Option<&AutoScalingGroup>,
+        autoscalers: &Autoscalers,
+    ) -> Reading {
+        let (client, autoscaler) = (self.client, autoscalers.of(&lead.name));
+        match (lead.node_group.clone(), described) {
+            (None, Some(described)) => asg::found(client, &lead.query, described, autoscaler).await,
+            (None, None) => client.missing(&format!("Auto Scaling group {}", lead.name)).await,
+            (Some(node_group), Some(backing)) => eks::found(client, node_group, backing, autoscaler).await,
+            (Some(node_group), None) => eks::without_backing(client, node_group),
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Labels, taints and tags.
+
+use machinepool_sim::GroupSpec;
+use serde_json::{Value, json};
+
+use super::{FIXTURE, NODE_ROLE};
+use crate::kinds::aws::calls_of;
+use crate::rig::Rig;
+
+#[test]
+fn labels_and_taints_are_whole_lists_and_left_alone_when_unset() {
+    let rig = Rig::start();
+    let group = FIXTURE.group(&rig, GroupSpec::new("workers", 1));
+    let taint = |key, value, effect| json!({"key": key, "value": value, "effect": effect});
+    let definition = json!({
+        "nodeRole": NODE_ROLE,
+        "subnets": ["subnet-0a"],
+        "labels": {"team": "data", "tier": "gold"},
+        "taints": [taint("gpu", "small", "NoSchedule"), taint("spot", "", "NoExecute")],
+    });
+    let pool = rig.pool("workers", &group, FIXTURE.in_block(json!({"definition": definition})));
+    let edit = |definition| {
+        pool.wait_ready();
+        pool.edit(FIXTURE.in_block(json!({"definition": definition})));
+        pool.wait_ready();
+    };
+    let sent = |field: &str| -> Value {
+        serde_json::from_str(&calls_of(&rig, "UpdateNodegroupConfig").pop().unwrap().params[field]).unwrap()
+    };
+
+    edit(
+        json!({"labels": {"team": null, "tier": "silver"}, "taints": [taint("gpu", "large", "NoSchedule")]}),
+    );
+    assert_eq!(sent("labels"), json!({"addOrUpdateLabels": {"tier": "silver"}, "removeLabels": ["team"]}));
+    let removed = json!({"key": "spot", "effect": "NO_EXECUTE"});
+    let updated = taint("gpu", "large", "NO_SCHEDULE");
+    assert_eq!(sent("taints"), json!({"addOrUpdateTaints": [updated], "removeTaints": [removed]}));
+
+    edit(json!({"labels": null, "taints": null}));
+    pool.assert_at_rest(&group);
+    assert_eq!(rig.cloud.writes().len(), 2);
+
+    pool.edit(FIXTURE.in_block(json!({"definition": {"capacityType": "SPOT"}})));
+    assert!(pool.wait_reason("DefinitionRefused").contains("capacityType is ON_DEMAND in the cloud"));
+}
+
+#[test]
+fn tags_reach_new_machines_through_the_backing_group() {
+    let rig = Rig::start();
+    let group = rig.tracked(rig.cloud.absent_group(FIXTURE.kind, "workers"));
+    let spec = json!({"eks": {"definition": (FIXTURE.definition)(&group)}, "tags": {"team": "data"}});
+    let pool = rig.pool("workers", &group, spec);
+    let tagged = || [group.tags(), group.tags_at_launch()].map(|tags| tags.contains_key("team"));
+    rig.until_eq(tagged, [true, true]);
+    pool.wait_size(&group, 0);
+    assert_eq!(group.bounds(), (0, 1));
+
+    pool.edit(json!({"tags": null}));
+    rig.until_eq(tagged, [false, false]);
+}
