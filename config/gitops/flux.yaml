@@ -41,6 +41,8 @@ spec:
     kind: GitRepository
     name: flux-system
   path: ./pools
+  # Flux has no default namespace. Remove this if every pool states its own.
+  targetNamespace: default
   interval: 10m
   # The first try fails if the release has not installed the CRD yet.
   retryInterval: 1m

@@ -22,6 +22,12 @@ pub async fn call<T>(
     result.map_err(|fault| Fault::new(fault.kind, format!("{operation}: {}", fault.message)))
 }
 
+/// Bounds the wait for something that others are fetching too, and may each try in turn.
+pub async fn in_time<T>(what: &str, wait: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
+    let late = |_| Fault::unreachable(format!("{what} did not come in time"));
+    tokio::time::timeout(TIMEOUT, wait).await.map_err(late)?
+}
+
 /// Every item of a paged listing, or a fault: never a part of it.
 pub async fn all_pages<T, Token, Page>(mut page: impl FnMut(Option<Token>) -> Page) -> Result<Vec<T>, Fault>
 where

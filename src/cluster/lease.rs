@@ -1,7 +1,7 @@
 //! The Lease by which replicas elect one leader.
 //!
 //! kube-lease-manager takes and renews it. It neither says when a renewal has failed nor notices
-//! an early release, so both the leader and the standbys also read the Lease every second.
+//! an early release, so both the leader and the standbys also keep reading the Lease.
 
 use std::time::Duration;
 
@@ -58,7 +58,7 @@ impl Election {
                 tracing::info!("standing by: {news}");
                 last_news = news;
             }
-            sleep(READING_PACE).await;
+            sleep(READING_PACE / 2).await;
         }
     }
 

@@ -46,6 +46,11 @@ pub fn stuck(pool: &MachinePool, seen: &Seen, memory: &Memory, refusal: &str) ->
     draft::Draft::new(pool, seen, memory).finish(Finding::new(Reason::ClusterRefused, message))
 }
 
+/// What the spec asks for and the cloud cannot do. In a plan's status, other trouble can hide it.
+pub fn refusal(pool: &MachinePool, seen: &Seen) -> Option<Finding> {
+    upkeep::refusal(&draft::Draft::new(pool, seen, &Memory::new(seen.now)), seen.group()?)
+}
+
 /// What to do, in the order of the fields. Each part may run only if those before it succeeded: a Node is
 /// put right before its record is dropped, and a step is on record before it is taken.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -46,6 +46,14 @@ pub(super) fn steer(draft: &mut Draft, group: &Arc<Group>) -> Option<Finding> {
             findings.extend(flying.map(|write| writes::awaited(write, Reason::Updating)));
             continue;
         };
+        if lane != Lane::LoadBalancers && size_may_be_stale(draft, group) {
+            draft.look_again(writes::POLL);
+            findings.push(Finding::new(
+                Reason::Updating,
+                format!("Waiting for the size to settle, to {summary}."),
+            ));
+            continue;
+        }
         if let Change::Attach(name) = &change {
             attaching = Some(name.clone());
         }
@@ -54,6 +62,12 @@ pub(super) fn steer(draft: &mut Draft, group: &Arc<Group>) -> Option<Finding> {
     }
     note_ownership(draft, group, attaching);
     findings.into_iter().min_by_key(|finding| finding.reason.outlook() != Outlook::Stalled)
+}
+
+/// On some clouds every update restates the count that was read, and would undo a growth that does not show yet.
+fn size_may_be_stale(draft: &mut Draft, group: &Group) -> bool {
+    writes::in_flight(&draft.plan.status, Lane::Size).is_some_and(writes::may_take_effect)
+        || writes::may_predate_growth(draft, group, 0)
 }
 
 fn chores(draft: &Draft, group: &Group) -> [(Lane, Option<Chore>); 3] {
@@ -66,7 +80,7 @@ fn chores(draft: &Draft, group: &Group) -> [(Lane, Option<Chore>); 3] {
 }
 
 /// What the spec asks for and the cloud cannot do.
-fn refusal(draft: &Draft, group: &Group) -> Option<Finding> {
+pub(super) fn refusal(draft: &Draft, group: &Group) -> Option<Finding> {
     if !group.definition.refused.is_empty() {
         let message = format!(
             "The definition differs from the group in a way that would need new machines: {}. Put the definition \

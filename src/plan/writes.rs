@@ -41,6 +41,11 @@ pub(super) fn in_flight(status: &Status, lane: Lane) -> Option<&Write> {
     status.writes.iter().find(|write| Lane::from(write.action) == lane)
 }
 
+/// Whether the cloud has not said no to it.
+pub(super) fn may_take_effect(write: &Write) -> bool {
+    write.error.as_ref().is_none_or(|error| error.reason == Reason::CloudUnreachable)
+}
+
 /// Leaves in status only the writes that may still take effect.
 pub(super) fn review(draft: &mut Draft, group: Option<&Group>) -> Result<(), Need> {
     for mut write in std::mem::take(&mut draft.plan.status.writes) {

@@ -7,7 +7,7 @@ use super::Names;
 use super::aws::LaunchTemplate;
 
 /// The region becomes part of a host name, so it can hold nothing else.
-const REGION: &str = r"^[a-z]{2,3}(-[a-z0-9]+)+$";
+const REGION: &str = r"^([a-z]{2}|rus)(-[a-z0-9]+)+$";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

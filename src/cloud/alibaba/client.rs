@@ -14,6 +14,7 @@ use super::params::Params;
 use super::service::Service;
 use super::signer;
 use crate::cloud::Secret;
+use crate::cloud::call::in_time;
 use crate::cloud::http::{Reply, send};
 use crate::model::{Fault, FaultKind};
 
@@ -26,7 +27,10 @@ pub struct Client {
 impl Client {
     pub fn new(region: &str, secret: Option<&Secret>) -> Result<Self, Fault> {
         // It goes into host names, and one from the command line has not met the schema.
-        if !region.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
+        // With a prefix of oss, that host would be someone's bucket.
+        if region.starts_with("oss")
+            || !region.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+        {
             return Err(Fault::refused(format!("{region:?} is not a region")));
         }
         let credentials = secret.map_or_else(Credentials::from_env, Credentials::from_secret)?;
@@ -44,7 +48,7 @@ impl Client {
             let identity: Identity = self.call(Service::Sts, "GetCallerIdentity", Params::default()).await?;
             Ok(identity.account_id)
         };
-        self.account.get_or_try_init(ask).await.map(String::as_str)
+        in_time("the account's ID", self.account.get_or_try_init(ask)).await.map(String::as_str)
     }
 
     pub async fn call<T: DeserializeOwned>(
@@ -89,13 +93,13 @@ impl Client {
     ) -> Result<T, Fault> {
         let answer = send(action, self.request(service, action, params).await?, read).await;
         if matches!(answer, Err(Fault { kind: FaultKind::Credentials, .. })) {
-            self.credentials.forget().await;
+            self.credentials.forget();
         }
         answer
     }
 
     async fn request(&self, service: Service, action: &str, params: Params) -> Result<RequestBuilder, Fault> {
-        let key = self.credentials.key(&self.region).await?;
+        let key = in_time("credentials", self.credentials.key(&self.region)).await?;
         let endpoint = service.endpoint(&self.region)?;
         // A host may serve many regions, so every call names ours.
         let (mut url, query) = (endpoint.url([]), params.with("RegionId", &self.region).query());

@@ -67,10 +67,12 @@ impl Credentials {
         }
     }
 
-    /// Drops a session that the cloud has turned down before its time.
-    pub async fn forget(&self) {
-        if let Self::Role(role) = self {
-            *role.session.lock().await = None;
+    /// Drops a session that the cloud has turned down before its time, unless another is being fetched.
+    pub fn forget(&self) {
+        if let Self::Role(role) = self
+            && let Ok(mut session) = role.session.try_lock()
+        {
+            *session = None;
         }
     }
 }

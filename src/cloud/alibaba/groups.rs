@@ -115,6 +115,8 @@ pub struct Instance {
     pub zone_id: String,
     pub health_status: Option<String>,
     creation_type: Option<String>,
+    #[serde(default)]
+    pub entrusted: bool,
     pub weighted_capacity: Option<u32>,
     pub launch_template_id: Option<String>,
     pub launch_template_version: Option<String>,

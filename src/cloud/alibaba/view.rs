@@ -56,8 +56,8 @@ fn machine(instance: &Instance, region: &str) -> Machine {
         zone: instance.zone_id.clone(),
         phase,
         state: if phase == Phase::Failed { format!("{state}, Unhealthy") } else { state.to_owned() },
-        protected: matches!(state, "Protected" | STANDBY),
-        // Even if it is entrusted to the group: ESS then releases it only when it picks the machine itself.
+        // ESS may release a machine that was attached by hand and then entrusted to it, so that one stays.
+        protected: matches!(state, "Protected" | STANDBY) || instance.was_attached() && instance.entrusted,
         outlives_group: instance.was_attached(),
     }
 }

@@ -17,7 +17,7 @@ use super::ec2::Aliases;
 use super::eks::OwnUpdates;
 use super::fault::send;
 use crate::cloud::Secret;
-use crate::cloud::call::LARGEST_REPLY;
+use crate::cloud::call::{LARGEST_REPLY, in_time};
 use crate::model::{Fault, Lookup, Reading};
 
 const KEY_ID: &str = "AWS_ACCESS_KEY_ID";
@@ -129,7 +129,7 @@ impl Client {
                 .account
                 .ok_or_else(|| Fault::unreachable("GetCallerIdentity: the reply names no account"))
         };
-        self.account.get_or_try_init(ask).await.map(String::as_str)
+        in_time("the account's ID", self.account.get_or_try_init(ask)).await.map(String::as_str)
     }
 }
 

@@ -60,6 +60,8 @@ fn classify<E: ProvideErrorMetadata + Error + 'static>(error: &SdkError<E>) -> F
 }
 
 pub fn refusal(code: &str, message: Option<&str>, is_server_error: bool) -> Fault {
+    // Its message quotes the key ID, which may be a secret in the wrong place.
+    let message = message.filter(|_| !code.starts_with("IncompleteSignature"));
     Fault::new(kind(code, is_server_error), format!("{code}: {}", steady(message.unwrap_or_default())))
 }
 

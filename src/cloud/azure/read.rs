@@ -164,6 +164,14 @@ impl Reader {
         let pool = AgentPool::parse(properties)?;
         let sets = round.resources.scale_sets(&block.agent_pool, &pool).await?;
         let earlier = self.listings.get(&agent_pool_id(block));
+        // A pool that failed to be made has no scale set, but one that has had one does not lose it by failing.
+        if sets.is_empty()
+            && pool.has_failed()
+            && pool.size.count()? > 0
+            && earlier.as_ref().is_some_and(|it| !it.sets.is_empty())
+        {
+            return Err(Fault::unreachable("the agent pool's scale set is no longer listed"));
+        }
         if let Some(listing) = earlier.as_ref().filter(|it| depth == Depth::Routine && it.reuse(&pool, &sets))
         {
             return view::group(block, round.cluster, &pool, &sets, listing.machines.clone());

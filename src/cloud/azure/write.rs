@@ -56,6 +56,12 @@ pub async fn change(
             return Err(Fault::refused("AKS manages an agent pool's load balancers itself"));
         }
     }
+    if count < group.filled() {
+        return Err(Fault::new(
+            FaultKind::Busy,
+            "the agent pool has more machines than this write would ask for",
+        ));
+    }
     pool.size.write(&mut properties, count, bounds)?;
     let request = put(arm, block, properties).await?;
     send(PUT, request.header(IF_MATCH, e_tag(&pool)?), operation::begun).await

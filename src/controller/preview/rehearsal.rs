@@ -166,6 +166,7 @@ impl Rehearsal {
             GroupNotFound | AccountChanged => bail!("{}", finding.message),
             _ => self.forecast.hold = Some(finding),
         }
+        self.forecast.hold = self.forecast.hold.or_else(|| crate::plan::refusal(&self.pool, &self.seen));
         if self.forecast.is_blocked()
             && self.forecast.hold.is_none()
             && let Some(timeout) = self.pool.spec.scale_in.drain_timeout

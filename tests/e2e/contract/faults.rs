@@ -84,6 +84,18 @@ pub fn a_lost_reply_removes_no_second_machine(kind: &Fixture, rig: &Rig) {
     rig.assert_unharmed(&group);
 }
 
+pub fn a_tag_does_not_undo_a_growth_that_reads_do_not_show_yet(kind: &Fixture, rig: &Rig) {
+    let (group, pool) = kind.adopted(rig, 2);
+    group.serve_stale_reads(true);
+    pool.edit(json!({"replicas": 4, "tags": {"team": "data"}}));
+    rig.until_eq(|| group.target(), 4);
+    rig.polls(&group);
+    assert_eq!((group.target(), group.tags().get("team")), (4, None));
+    group.serve_stale_reads(false);
+    pool.wait_size(&group, 4);
+    assert!(group.tags().contains_key("team") && group.removals().is_empty());
+}
+
 pub fn a_secret_is_used_and_can_be_rotated(kind: &Fixture, rig: &Rig) {
     let key = rig.cloud.add_account();
     let group = kind.group(rig, GroupSpec { account: Some(key.account.clone()), ..GroupSpec::default() });

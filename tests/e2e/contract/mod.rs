@@ -95,6 +95,7 @@ macro_rules! contract {
             faults::a_missing_group_loses_no_id,
             faults::bad_credentials_and_permissions_are_told_apart,
             faults::a_lost_reply_removes_no_second_machine,
+            faults::a_tag_does_not_undo_a_growth_that_reads_do_not_show_yet,
             faults::a_secret_is_used_and_can_be_rotated,
             life::makes_a_missing_group_and_keeps_its_definition,
             life::tags_are_kept_and_others_left_alone,

@@ -6,3 +6,6 @@ pub mod aws;
 pub mod eks;
 pub mod gce;
 pub mod gke;
+
+pub const ALL: [crate::contract::Fixture; 6] =
+    [aws::FIXTURE, eks::FIXTURE, aks::FIXTURE, gce::FIXTURE, gke::FIXTURE, alibaba::FIXTURE];

@@ -86,6 +86,10 @@ impl Group {
         self.edit_scaling(|it| it.attached.push(running));
     }
 
+    pub fn entrust_attached_machines(&self) {
+        self.edit_scaling(|it| it.entrusts_attached = true);
+    }
+
     /// Machines launched from now on have provider IDs that start with `alicloud://`.
     pub fn use_alicloud_scheme(&self, on: bool) {
         self.edit_scaling(|it| it.alicloud_scheme = on);

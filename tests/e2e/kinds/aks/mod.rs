@@ -18,7 +18,7 @@ contract!(FIXTURE);
 
 const PUT: &str = "AgentPools_CreateOrUpdate";
 
-const FIXTURE: Fixture = Fixture {
+pub const FIXTURE: Fixture = Fixture {
     kind: Kind::Aks,
     // The operator's budgets start afresh with each restart, and some cases restart it every second.
     prepare: |group| group.lift_aks_rate_limits(true),

@@ -13,7 +13,7 @@ use crate::rig::Rig;
 
 contract!(FIXTURE);
 
-const FIXTURE: Fixture = Fixture {
+pub const FIXTURE: Fixture = Fixture {
     kind: Kind::Alibaba,
     prepare: |_| {},
     bounds_need_autoscaler: false,

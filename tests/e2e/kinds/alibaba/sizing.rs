@@ -125,6 +125,17 @@ fn a_machine_that_was_attached_by_hand_is_drained_and_outlives_the_group() {
 }
 
 #[test]
+fn a_machine_that_was_attached_and_entrusted_is_never_removed() {
+    let rig = Rig::start();
+    let (group, pool) = FIXTURE.adopted(&rig, 1);
+    group.mark_attached_by_hand(&group.machines()[0]);
+    group.entrust_attached_machines();
+    pool.scale(0);
+    pool.wait_reason("MachinesProtected");
+    assert!(rig.cloud.writes().is_empty());
+}
+
+#[test]
 fn an_inactive_group_is_reported_and_never_enabled_whether_or_not_ess_lists_it() {
     let rig = Rig::start();
     for (name, is_omitted) in [("listed", false), ("omitted", true)] {

@@ -17,7 +17,7 @@ use crate::rig::Rig;
 
 contract!(FIXTURE);
 
-const FIXTURE: Fixture = Fixture {
+pub const FIXTURE: Fixture = Fixture {
     kind: Kind::Aws,
     prepare: |_| {},
     bounds_need_autoscaler: false,

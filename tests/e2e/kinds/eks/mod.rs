@@ -16,7 +16,7 @@ contract!(FIXTURE);
 
 const NODE_ROLE: &str = "arn:aws:iam::123456789012:role/nodes";
 
-const FIXTURE: Fixture = Fixture {
+pub const FIXTURE: Fixture = Fixture {
     kind: Kind::Eks,
     prepare: |_| {},
     bounds_need_autoscaler: false,

@@ -12,7 +12,7 @@ use crate::rig::Rig;
 
 contract!(FIXTURE);
 
-const FIXTURE: Fixture = Fixture {
+pub const FIXTURE: Fixture = Fixture {
     kind: Kind::Gce,
     prepare: |_| {},
     bounds_need_autoscaler: true,

@@ -11,7 +11,7 @@ use crate::contract::{Fixture, contract};
 
 contract!(FIXTURE);
 
-const FIXTURE: Fixture = Fixture {
+pub const FIXTURE: Fixture = Fixture {
     kind: Kind::Gke,
     prepare: |group| group.paginate_managed_instances(true),
     bounds_need_autoscaler: true,

@@ -24,6 +24,8 @@ pub(crate) struct Scaling {
     pub removal_ending: Ending,
     /// Machines that were attached by hand, also after they have left.
     pub attached: Vec<Machine>,
+    /// Whether those were entrusted to the group.
+    pub entrusts_attached: bool,
     pub alicloud_scheme: bool,
     pub named_by_id: bool,
     pub variant: Variant,

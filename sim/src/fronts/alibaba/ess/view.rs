@@ -83,7 +83,7 @@ pub(super) fn instance(group: &GroupState, machine: &Machine) -> Value {
         "LifecycleState": lifecycle(machine),
         "HealthStatus": if machine.healthy { "Healthy" } else { "Unhealthy" },
         "CreationType": if attached { "Attached" } else { "AutoCreated" },
-        "Entrusted": !attached,
+        "Entrusted": !attached || scaling.entrusts_attached,
         "CreationTime": to_the_minute(launch.at),
         "CreatedTime": to_the_second(launch.at),
         "WeightedCapacity": group.knobs.weight,
