@@ -201,19 +201,18 @@ spec:
                           id:
                             description: The template's ID.
                             maxLength: 128
-                            minLength: 1
+                            pattern: ^lt-[0-9a-z]+$
                             type: string
                           name:
                             description: The template's name.
                             maxLength: 128
-                            minLength: 1
+                            minLength: 3
+                            pattern: ^[-A-Za-z0-9()./_]+$
                             type: string
                           version:
-                            description: >-
-                              A version number in quotes, or the cloud's word for the latest or the default
-                              version.
+                            description: A version number in quotes, `$Latest` or `$Default`.
                             maxLength: 32
-                            minLength: 1
+                            pattern: ^([1-9][0-9]*|\$Latest|\$Default)$
                             type: string
                         type: object
                         x-kubernetes-validations:
@@ -275,7 +274,7 @@ spec:
                   region:
                     description: The group's region, such as cn-hangzhou.
                     maxLength: 32
-                    pattern: ^[a-z]{2,3}(-[a-z0-9]+)+$
+                    pattern: ^([a-z]{2}|rus)(-[a-z0-9]+)+$
                     type: string
                     x-kubernetes-validations:
                     - message: cannot be changed; create another pool for another group

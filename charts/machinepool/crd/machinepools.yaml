@@ -201,19 +201,18 @@ spec:
                           id:
                             description: The template's ID.
                             maxLength: 128
-                            minLength: 1
+                            pattern: ^lt-[0-9a-z]+$
                             type: string
                           name:
                             description: The template's name.
                             maxLength: 128
-                            minLength: 1
+                            minLength: 3
+                            pattern: ^[-A-Za-z0-9()./_]+$
                             type: string
                           version:
-                            description: >-
-                              A version number in quotes, or the cloud's word for the latest or the default
-                              version.
+                            description: A version number in quotes, `$Latest` or `$Default`.
                             maxLength: 32
-                            minLength: 1
+                            pattern: ^([1-9][0-9]*|\$Latest|\$Default)$
                             type: string
                         type: object
                         x-kubernetes-validations:
@@ -275,7 +274,7 @@ spec:
                   region:
                     description: The group's region, such as cn-hangzhou.
                     maxLength: 32
-                    pattern: ^[a-z]{2,3}(-[a-z0-9]+)+$
+                    pattern: ^([a-z]{2}|rus)(-[a-z0-9]+)+$
                     type: string
                     x-kubernetes-validations:
                     - message: cannot be changed; create another pool for another group
@@ -329,19 +328,18 @@ spec:
                           id:
                             description: The template's ID.
                             maxLength: 128
-                            minLength: 1
+                            pattern: ^lt-[0-9a-z]+$
                             type: string
                           name:
                             description: The template's name.
                             maxLength: 128
-                            minLength: 1
+                            minLength: 3
+                            pattern: ^[-A-Za-z0-9()./_]+$
                             type: string
                           version:
-                            description: >-
-                              A version number in quotes, or the cloud's word for the latest or the default
-                              version.
+                            description: A version number in quotes, `$Latest` or `$Default`.
                             maxLength: 32
-                            minLength: 1
+                            pattern: ^([1-9][0-9]*|\$Latest|\$Default)$
                             type: string
                         type: object
                         x-kubernetes-validations:
@@ -352,6 +350,7 @@ spec:
                           The IDs of the subnets to launch in. They cannot be changed once the group
                           exists.
                         items:
+                          maxLength: 32
                           pattern: ^subnet-[0-9a-z]+$
                           type: string
                         maxItems: 32
@@ -362,6 +361,7 @@ spec:
                           The zones to launch in, in the default VPC. They cannot be changed once the
                           group exists.
                         items:
+                          maxLength: 64
                           pattern: ^[a-z0-9-]+$
                           type: string
                         maxItems: 32
@@ -427,19 +427,106 @@ spec:
                 description: An Amazon EKS managed node group.
                 properties:
                   cluster:
-                    maxLength: 255
+                    description: The cluster's name (not its ARN).
+                    maxLength: 100
+                    pattern: ^[0-9A-Za-z][-0-9A-Za-z_]*$
                     type: string
                     x-kubernetes-validations:
                     - message: cannot be changed; create another pool for another group
                       rule: self == oldSelf
+                  definition:
+                    description: >-
+                      Makes the node group if it is missing, and keeps it so. Without this, a missing
+                      one is an error.
+                    properties:
+                      capacityType:
+                        description: How the machines are paid for. It cannot be changed once the node group exists.
+                        enum:
+                        - ON_DEMAND
+                        - SPOT
+                        type: string
+                      instanceTypes:
+                        description: >-
+                          The instance types to launch, such as m6i.large. They cannot be changed once
+                          the node group exists.
+                        items:
+                          maxLength: 64
+                          pattern: ^[-a-z0-9]+\.[-a-z0-9]+$
+                          type: string
+                        maxItems: 20
+                        minItems: 1
+                        type: array
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: >-
+                          All the labels that EKS is to put on the Nodes, apart from its own. Unset
+                          leaves them alone.
+                        maxProperties: 50
+                        type: object
+                      nodeRole:
+                        description: >-
+                          The ARN of the IAM role that the machines run as. It cannot be changed once the
+                          node group exists.
+                        maxLength: 2048
+                        pattern: ^arn:[-a-z]+:iam::[0-9]{12}:role/[!-~]+$
+                        type: string
+                      subnets:
+                        description: >-
+                          The IDs of the subnets to launch in. They cannot be changed once the node group
+                          exists.
+                        items:
+                          maxLength: 32
+                          pattern: ^subnet-[0-9a-z]+$
+                          type: string
+                        maxItems: 32
+                        minItems: 1
+                        type: array
+                      taints:
+                        description: All the taints that EKS is to put on the Nodes. Unset leaves them alone.
+                        items:
+                          description: A taint for every Node of a managed pool.
+                          properties:
+                            effect:
+                              description: What it does to pods that do not tolerate it.
+                              enum:
+                              - NoSchedule
+                              - PreferNoSchedule
+                              - NoExecute
+                              type: string
+                            key:
+                              description: The taint's key.
+                              maxLength: 317
+                              minLength: 1
+                              pattern: ^[A-Za-z0-9][-A-Za-z0-9_./]*$
+                              type: string
+                            value:
+                              description: Its value, if it has one.
+                              maxLength: 63
+                              pattern: ^[-A-Za-z0-9_.]*$
+                              type: string
+                          required:
+                          - effect
+                          - key
+                          type: object
+                        maxItems: 50
+                        type: array
+                    required:
+                    - nodeRole
+                    - subnets
+                    type: object
                   nodeGroup:
-                    maxLength: 255
+                    description: The managed node group's name.
+                    maxLength: 63
+                    pattern: ^[0-9A-Za-z][-0-9A-Za-z_]*$
                     type: string
                     x-kubernetes-validations:
                     - message: cannot be changed; create another pool for another group
                       rule: self == oldSelf
                   region:
-                    maxLength: 255
+                    description: The cluster's region, such as us-east-1.
+                    maxLength: 32
+                    pattern: ^[a-z]{2,4}(-[a-z]+)+-[0-9]{1,2}$
                     type: string
                     x-kubernetes-validations:
                     - message: cannot be changed; create another pool for another group
