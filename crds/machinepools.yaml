@@ -200,19 +200,18 @@ spec:
                         properties:
                           id:
                             description: The template's ID.
-                            maxLength: 128
+                            maxLength: 64
                             pattern: ^lt-[0-9a-z]+$
                             type: string
                           name:
                             description: The template's name.
                             maxLength: 128
-                            minLength: 3
-                            pattern: ^[-A-Za-z0-9()./_]+$
+                            minLength: 2
                             type: string
                           version:
-                            description: A version number in quotes, `$Latest` or `$Default`.
+                            description: A version number in quotes, Default or Latest.
                             maxLength: 32
-                            pattern: ^([1-9][0-9]*|\$Latest|\$Default)$
+                            pattern: ^(Default|Latest|[1-9][0-9]*)$
                             type: string
                         type: object
                         x-kubernetes-validations:
@@ -253,8 +252,6 @@ spec:
                     x-kubernetes-validations:
                     - message: set either vSwitches, or vpc and zones
                       rule: has(self.vSwitches) != has(self.vpc) && has(self.vpc) == has(self.zones)
-                    - message: launchTemplate.version is a number in quotes, Default or Latest
-                      rule: "!has(self.launchTemplate.version) || self.launchTemplate.version.matches('^(Default|Latest|[1-9][0-9]*)$')"
                   loadBalancers:
                     description: >-
                       SLB (Classic Load Balancer) instances to keep the group attached to. One that

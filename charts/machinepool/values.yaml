@@ -55,7 +55,7 @@ priorityClassName: system-cluster-critical
 resources:
   requests:
     cpu: 20m
-    memory: 64Mi
+    memory: 128Mi
   limits:
     memory: 512Mi
 # Use "[::]" where pods have IPv6 addresses.

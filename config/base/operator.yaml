@@ -297,7 +297,7 @@ spec:
               memory: 512Mi
             requests:
               cpu: 20m
-              memory: 64Mi
+              memory: 128Mi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

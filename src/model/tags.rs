@@ -1,5 +1,8 @@
 //! What a cloud accepts as a tag.
 
+/// Follows the value of a tag that does not reach new machines, so that one in the spec is set again.
+pub const UNPROPAGATED: &str = " (not propagated)";
+
 #[derive(Debug)]
 pub struct TagRules {
     /// Whether two keys that differ only in case are one key.

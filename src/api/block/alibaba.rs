@@ -4,7 +4,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Names;
-use super::aws::LaunchTemplate;
 
 /// The region becomes part of a host name, so it can hold nothing else.
 const REGION: &str = r"^([a-z]{2}|rus)(-[a-z0-9]+)+$";
@@ -36,9 +35,6 @@ pub struct Alibaba {
 #[schemars(extend("x-kubernetes-validations" = [{
     "rule": "has(self.vSwitches) != has(self.vpc) && has(self.vpc) == has(self.zones)",
     "message": "set either vSwitches, or vpc and zones",
-}, {
-    "rule": "!has(self.launchTemplate.version) || self.launchTemplate.version.matches('^(Default|Latest|[1-9][0-9]*)$')",
-    "message": "launchTemplate.version is a number in quotes, Default or Latest",
 }]))]
 pub struct Definition {
     /// The ECS launch template for new machines. Changing it replaces no machine.
@@ -67,6 +63,28 @@ pub struct LoadBalancer {
     #[serde(rename = "loadBalancerID")]
     #[schemars(length(max = 64), pattern(r"^lb-[0-9a-z]+$"))]
     pub load_balancer_id: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "has(self.name) != has(self.id)",
+    "message": "set either name or id",
+}]))]
+pub struct LaunchTemplate {
+    /// The template's name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 2, max = 128))]
+    pub name: Option<String>,
+
+    /// The template's ID.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 64), pattern(r"^lt-[0-9a-z]+$"))]
+    pub id: Option<String>,
+
+    /// A version number in quotes, Default or Latest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 32), pattern(r"^(Default|Latest|[1-9][0-9]*)$"))]
+    pub version: Option<String>,
 }
 
 impl Names for Alibaba {

@@ -10,7 +10,7 @@ use tokio::sync::Notify;
 use crate::api::Block;
 use crate::cli::connection::group_name;
 use crate::cloud::{Accounts, Subject};
-use crate::model::{Group, Lookup};
+use crate::model::{Group, Lookup, UNPROPAGATED};
 
 /// How long one group may keep the others waiting.
 const PATIENCE: Duration = Duration::from_mins(5);
@@ -20,9 +20,6 @@ const CLUSTER_PREFIXES: [&str; 2] =
     ["kubernetes.io/cluster/", "sigs.k8s.io/cluster-api-provider-aws/cluster/"];
 /// Tags whose value is a cluster's name: the older one of AWS, kOps' on Google, and ACK's.
 const CLUSTER_KEYS: [&str; 3] = ["KubernetesCluster", "k8s-io-cluster-name", "ack.aliyun.com"];
-
-/// Follows the value of a tag that does not reach new machines, which is all the same to a search.
-const UNPROPAGATED: &str = " (not propagated)";
 
 /// Reads them all together, as the operator would. One that has gone since it was found is left out.
 pub async fn read(blocks: Vec<Block>) -> Result<Vec<(Block, Group)>> {

@@ -13,8 +13,7 @@ use super::listing::{self, Listed};
 use super::params::Params;
 use super::service::Service;
 use super::{create, tags};
-use crate::api::block::alibaba::Definition;
-use crate::api::block::aws::LaunchTemplate;
+use crate::api::block::alibaba::{Definition, LaunchTemplate};
 use crate::model::{DefinitionDrift, Fault};
 
 pub async fn template_id(client: &Client, wanted: &LaunchTemplate) -> Result<String, Fault> {

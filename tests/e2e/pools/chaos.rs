@@ -72,6 +72,8 @@ fn endless_replies_from_every_cloud_are_cut_off_while_another_account_goes_on() 
     for (fault, size) in [(Fault::EndlessBody, 2), (Fault::EndlessPages, 3)] {
         let start = rig.cloud.calls().len();
         rig.cloud.inject(fault, Scope::reads().account(rig.cloud.account()));
+        // The read before a write reports its first failure, where the poll waits for a third.
+        pools[0].scale(size);
         pools[0].wait_reason("CloudUnreachable");
         rig.until("every cloud is struck", || {
             let calls = rig.cloud.calls().split_off(start);
@@ -84,7 +86,8 @@ fn endless_replies_from_every_cloud_are_cut_off_while_another_account_goes_on() 
             assert_eq!(pool.spec("providerIDList"), json!(group.provider_ids()), "{fault:?}");
         }
         rig.cloud.clear_faults();
-        pools.iter().zip(&groups).for_each(|(pool, group)| pool.wait_size(group, 1));
+        pools[0].wait_size(&groups[0], size);
+        pools.iter().zip(&groups).skip(1).for_each(|(pool, group)| pool.wait_size(group, 1));
     }
     assert!(rig.operator.peak_memory() < MEMORY_BOUND, "{} MiB", rig.operator.peak_memory() >> 20);
 }

@@ -8,7 +8,7 @@ use super::template;
 use crate::api::{Finding, Reason};
 use crate::cloud::Subject;
 use crate::cloud::aws::account_of;
-use crate::model::{Balancer, Bounds, Fault, Group, Machine, Native, Phase, ProviderId};
+use crate::model::{Balancer, Bounds, Fault, Group, Machine, Native, Phase, ProviderId, UNPROPAGATED};
 
 /// How a group launches machines, which a change of template has to keep.
 pub struct Launching(pub Option<MixedInstancesPolicy>);
@@ -59,9 +59,8 @@ pub fn group(described: &AutoScalingGroup, region: &str) -> Result<Group, Fault>
     Ok(group)
 }
 
-/// A tag that does not reach new machines is shown with another value, so that one in the spec is set again.
 pub fn unpropagated(value: &str) -> String {
-    format!("{value} (not propagated)")
+    format!("{value}{UNPROPAGATED}")
 }
 
 fn is_healthy(instance: &Instance) -> bool {
