@@ -42,6 +42,7 @@ pub fn grows_and_then_shrinks_by_name_after_a_drain(kind: &Fixture, rig: &Rig) {
     assert_eq!(removals[0].machine.id, marked.id);
     assert!(removals.iter().all(|removal| rig.node(&removal.machine.node_name).is_none()));
     assert!(pool.get()["metadata"]["finalizers"].is_null());
+    assert!(pool.wait_event("ScalingDown").starts_with("Asked the cloud to remove"));
     rig.assert_unharmed(&group);
 }
 

@@ -58,9 +58,13 @@ impl Params {
     }
 }
 
+/// The result comes before the metadata, and the Rust SDK looks no further than the first element.
 pub(super) fn reply(action: &str, result: &Value) -> Response {
-    let body = json!({format!("{action}Result"): result, "ResponseMetadata": {"RequestId": uuid(serial())}});
-    document(&format!("{action}Response"), &body)
+    let mut xml = format!("<{action}Response>");
+    element(&mut xml, "member", &format!("{action}Result"), result);
+    element(&mut xml, "member", "ResponseMetadata", &json!({"RequestId": uuid(serial())}));
+    xml += &format!("</{action}Response>");
+    ([(CONTENT_TYPE, "text/xml")], xml).into_response()
 }
 
 pub(super) fn document(root: &str, body: &Value) -> Response {
