@@ -211,8 +211,10 @@ spec:
                           version:
                             description: A version number in quotes, Default or Latest.
                             maxLength: 32
-                            pattern: ^(Default|Latest|[1-9][0-9]*)$
                             type: string
+                            x-kubernetes-validations:
+                            - message: use a number in quotes, Default or Latest
+                              rule: self.matches('^(Default|Latest|[1-9][0-9]*)$')
                         type: object
                         x-kubernetes-validations:
                         - message: set either name or id

@@ -83,7 +83,10 @@ pub struct LaunchTemplate {
 
     /// A version number in quotes, Default or Latest.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = 32), pattern(r"^(Default|Latest|[1-9][0-9]*)$"))]
+    #[schemars(length(max = 32), extend("x-kubernetes-validations" = [{
+        "rule": "self.matches('^(Default|Latest|[1-9][0-9]*)$')",
+        "message": "use a number in quotes, Default or Latest",
+    }]))]
     pub version: Option<String>,
 }
 
