@@ -137,6 +137,10 @@ impl Cluster {
         self.pods.push((node.name.clone(), pod));
     }
 
+    pub fn hold_pods(&mut self) {
+        self.pods.iter_mut().for_each(|(_, pod)| pod.hold = Some("is held by a budget".to_owned()));
+    }
+
     pub fn release_pods(&mut self) {
         self.pods.iter_mut().for_each(|(_, pod)| pod.hold = None);
     }

@@ -38,6 +38,8 @@ pub enum Event {
         node: usize,
         held: bool,
     },
+    /// A budget closes over every pod.
+    HoldPods,
     ReleasePods,
     Wait(u64),
 
@@ -67,7 +69,7 @@ fn event() -> impl Strategy<Value = Event> {
         1 => select(&[Management::Manage, Management::Observe][..]).prop_map(SetManagement),
         1 => select(&[DeletionPolicy::Retain, DeletionPolicy::Delete][..]).prop_map(SetDeletionPolicy),
         2 => (select(&[PAUSED, MANAGED_BY][..]), of(select(&["true", "false"][..]))).prop_map(|(key, value)| Annotate(key, value)),
-        4 => select(vec![Confirm, DeletePool, Rename, ReleasePods]),
+        6 => select(vec![Confirm, DeletePool, Rename, ReleasePods, HoldPods, HoldPods]),
         1 => of(count()).prop_map(AddPool),
         1 => flag.prop_map(|with_status| RestoreFromBackup { with_status }),
         2 => flag.prop_map(Autoscaler),
@@ -125,6 +127,7 @@ impl Event {
             Self::LoseMachine(index) => cloud.lose_machine(index, *now),
             Self::FailLaunches(fail) => cloud.fail_launches(fail, *now),
             Self::AddPod { node, held } => cluster.add_pod(node, held, *now),
+            Self::HoldPods => cluster.hold_pods(),
             Self::ReleasePods => cluster.release_pods(),
             Self::Wait(seconds) => simulation.step(seconds),
             Self::Mishap(mishap, after) => faults.mishap = Some((mishap, after)),
