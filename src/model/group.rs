@@ -4,7 +4,7 @@ use std::any::Any;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Fault, Machine};
+use super::{Evidence, Fault, Machine};
 use crate::api::Finding;
 
 /// The result of looking for one group.
@@ -111,33 +111,6 @@ impl Default for Limits {
 impl Limits {
     pub fn lowest_target(&self) -> u32 {
         self.floor.as_ref().map_or(0, |(floor, _)| *floor)
-    }
-}
-
-/// Whether something shows that an autoscaler moves a group.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum Evidence {
-    #[default]
-    None,
-    Found {
-        name: String,
-        detail: String,
-    },
-    /// The read failed, for this reason.
-    Unknown(String),
-}
-
-impl Evidence {
-    pub fn found(name: impl Into<String>, detail: impl Into<String>) -> Self {
-        Self::Found { name: name.into(), detail: detail.into() }
-    }
-
-    /// One finding is enough, but "none" needs every source to have been read.
-    pub fn or(self, other: Self) -> Self {
-        match (&self, &other) {
-            (Self::Found { .. }, _) | (Self::Unknown(_), Self::None | Self::Unknown(_)) => self,
-            _ => other,
-        }
     }
 }
 

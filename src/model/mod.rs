@@ -4,6 +4,7 @@
 //! a field here.
 
 mod change;
+mod evidence;
 mod fault;
 mod group;
 mod machine;
@@ -12,6 +13,7 @@ mod tags;
 mod workload;
 
 pub use change::*;
+pub use evidence::*;
 pub use fault::*;
 pub use group::*;
 pub use machine::*;

@@ -10,8 +10,6 @@ use super::listing::{self, Listed};
 use super::params::Params;
 use crate::model::{Evidence, Fault};
 
-const DISCOVERY_TAG: &str = "k8s.io/cluster-autoscaler/enabled";
-
 pub struct Autoscalers {
     rules: Result<Vec<Rule>, Fault>,
     alarms: Result<Vec<Alarm>, Fault>,
@@ -36,29 +34,16 @@ impl Autoscalers {
     pub fn of(&self, group: &ScalingGroup) -> Evidence {
         let rules = || self.rules.iter().flatten().filter(|rule| rule.scaling_group_id == group.id);
         let is_own_rule = |ari: &String| rules().any(|rule| rule.scaling_rule_ari == *ari);
+        let is_own_alarm = |alarm: &&Alarm| alarm.alarm_actions.iter().any(is_own_rule);
+        let is_own_task =
+            |task: &&Task| task.scaling_group_id == group.id || task.scheduled_action.iter().any(is_own_rule);
 
-        let rule = rules().find(|rule| rule.acts_alone()).map(|rule| &rule.scaling_rule_name);
-        let alarm = self.alarms.iter().flatten().find(|alarm| alarm.alarm_actions.iter().any(is_own_rule));
-        let task = (self.tasks.iter().flatten())
-            .find(|task| task.scaling_group_id == group.id || task.scheduled_action.iter().any(is_own_rule));
-        let tag = group.has_tag(DISCOVERY_TAG).then_some(DISCOVERY_TAG);
-        let sources = [
-            ("policy", "scaling rule", rule.map(String::as_str), self.rules.as_ref().err()),
-            ("policy", "alarm", alarm.map(|it| it.name.as_str()), self.alarms.as_ref().err()),
-            (
-                "schedule",
-                "scheduled task",
-                task.map(|it| &*it.scheduled_task_name),
-                self.tasks.as_ref().err(),
-            ),
-            ("cluster-autoscaler", "tag", tag, None),
-        ];
-        let evidence = sources.map(|(kind, what, name, fault)| match (name, fault) {
-            (Some(name), _) => Evidence::found(kind, format!("the group has the {what} {name}")),
-            (None, Some(fault)) => Evidence::Unknown(fault.to_string()),
-            (None, None) => Evidence::None,
-        });
-        evidence.into_iter().fold(Evidence::None, Evidence::or)
+        let rule = self.rules.as_ref().map(|_| Some(&rules().find(|it| it.acts_alone())?.scaling_rule_name));
+        let alarm = self.alarms.as_ref().map(|all| Some(&all.iter().find(is_own_alarm)?.name));
+        let task = self.tasks.as_ref().map(|all| Some(&all.iter().find(is_own_task)?.scheduled_task_name));
+        Evidence::of_search("policy", "scaling rule", rule)
+            .or(Evidence::of_search("policy", "alarm", alarm))
+            .or(Evidence::of_search("schedule", "scheduled task", task))
     }
 }
 

@@ -19,7 +19,7 @@ use super::listing::{self, Listed};
 use super::params::Params;
 use super::{create, spec, view};
 use crate::cloud::{Query, Subject};
-use crate::model::{Fault, Lookup, Reading};
+use crate::model::{Evidence, Fault, Lookup, Reading};
 
 const GROUPS_AT_ONCE: usize = 4;
 const BATCHES_AT_ONCE: usize = 4;
@@ -158,7 +158,8 @@ impl Round<'_> {
         let mut group = view::group(described, instances, account, region);
         let scope = || if self.size == 1 { groups::only(&described.id) } else { Params::default() };
         let autoscalers = self.autoscalers.get_or_init(|| Autoscalers::read(client, scope())).await;
-        group.autoscaler = autoscalers.as_ref().map_err(Clone::clone)?.of(described);
+        let autoscaler = autoscalers.as_ref().map_err(Clone::clone)?.of(described);
+        group.autoscaler = autoscaler.or(Evidence::of_discovery_tag(&group.tags));
         if group.obstacle.is_none() && described.desired_capacity().is_none() {
             // Its target is the number of its machines, which a refresh's surge would seem to have raised.
             match self.refreshes.get_or_init(|| listing::all_by_token(client, scope())).await {

@@ -1,6 +1,6 @@
 //! Evidence that something scales an Auto Scaling group.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use super::PAGE;
 use crate::cloud::aws::client::Client;
@@ -30,25 +30,10 @@ impl Autoscalers {
     }
 
     pub fn of(&self, group: &str) -> Evidence {
-        let evidence =
-            |names: &Names, kind: &str, what: &str| match names.as_ref().map(|names| names.get(group)) {
-                Ok(Some(name)) => Evidence::found(kind, format!("the group has the {what} {name}")),
-                Ok(None) => Evidence::None,
-                Err(fault) => Evidence::Unknown(fault.to_string()),
-            };
-        evidence(&self.policies, "policy", "scaling policy").or(evidence(
-            &self.schedules,
-            "schedule",
-            "scheduled action",
-        ))
-    }
-}
-
-pub fn discovery_tag(tags: &BTreeMap<String, String>) -> Evidence {
-    const TAG: &str = "k8s.io/cluster-autoscaler/enabled";
-    match tags.contains_key(TAG) {
-        true => Evidence::found("cluster-autoscaler", format!("the group has the tag {TAG}")),
-        false => Evidence::None,
+        let policy = self.policies.as_ref().map(|names| names.get(group));
+        let action = self.schedules.as_ref().map(|names| names.get(group));
+        let by_policy = Evidence::of_search("policy", "scaling policy", policy);
+        by_policy.or(Evidence::of_search("schedule", "scheduled action", action))
     }
 }
 

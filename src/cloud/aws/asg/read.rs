@@ -6,7 +6,6 @@ use std::sync::Arc;
 use aws_sdk_autoscaling::operation::describe_auto_scaling_groups::builders::DescribeAutoScalingGroupsFluentBuilder;
 use aws_sdk_autoscaling::types::AutoScalingGroup;
 
-use super::autoscalers::discovery_tag;
 use super::launch_failure::launch_failure;
 use super::{definition, template, view};
 use crate::api::Block;
@@ -64,7 +63,7 @@ pub async fn found(
     autoscaler: Evidence,
 ) -> Reading {
     let mut group = observe(client, described).await?;
-    group.autoscaler = autoscaler.or(discovery_tag(&group.tags));
+    group.autoscaler = autoscaler.or(Evidence::of_discovery_tag(&group.tags));
     group.obstacle = group.obstacle.or_else(|| view::other_operator(described));
     group.balancers = view::balancers(described, &query.subject);
     if let Block::Aws(block) = &query.subject.block
