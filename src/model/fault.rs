@@ -55,6 +55,11 @@ impl Fault {
         matches!(self.kind, FaultKind::Throttled { .. } | FaultKind::Busy | FaultKind::Unreachable)
     }
 
+    /// An adapter passes this on even from a call that it can do without: the poller slows the account down.
+    pub fn is_throttling(&self) -> bool {
+        matches!(self.kind, FaultKind::Throttled { .. })
+    }
+
     pub fn finding(&self) -> Finding {
         let (reason, advice) = match self.kind {
             FaultKind::Credentials => (

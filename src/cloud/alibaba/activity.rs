@@ -81,14 +81,23 @@ pub async fn progress(client: &Client, Operation(id): &Operation) -> Result<Prog
     })
 }
 
-/// It costs a call for each group, so it is asked only of a group that lacks machines.
-pub async fn launch_failure(client: &Client, group: &ScalingGroup) -> Option<String> {
+/// It costs a call for each group. Only throttling is a fault.
+pub async fn launch_failure(client: &Client, group: &ScalingGroup) -> Result<Option<String>, Fault> {
     if group.suspended_processes.iter().any(|process| process == "ScaleOut") {
-        return Some("its ScaleOut process is suspended. Resume that in ESS; the operator does not.".into());
+        let why = "its ScaleOut process is suspended. Resume that in ESS; the operator does not.";
+        return Ok(Some(why.into()));
     }
-    let newest = listing::page::<Activity>(client, groups::only(&group.id), 1, 1).await;
-    let newest = newest.inspect_err(|fault| tracing::warn!(%fault, "cannot tell why machines are lacking"));
-    Some(newest.ok()?.items.pop().filter(|activity| !activity.is_old())?.failure()?.message)
+    match listing::page::<Activity>(client, groups::only(&group.id), 1, 1).await {
+        Ok(mut page) => {
+            let newest = page.items.pop().filter(|activity| !activity.is_old());
+            Ok(newest.and_then(|activity| activity.failure()).map(|fault| fault.message))
+        }
+        Err(fault) if fault.is_throttling() => Err(fault),
+        Err(fault) => {
+            tracing::warn!(%fault, group = group.id, "cannot tell why machines are lacking");
+            Ok(None)
+        }
+    }
 }
 
 /// A rolling replacement of a group's machines.

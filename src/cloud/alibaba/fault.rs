@@ -63,10 +63,10 @@ impl Refusal {
     }
 }
 
-/// A listing that a read can do without. Throttling has to reach the poller, which slows the account down.
+/// A listing that a read can do without. Only throttling is a fault.
 pub fn unless_throttled<T>(listing: &Result<T, Fault>) -> Result<Option<&T>, Fault> {
     match listing {
-        Err(throttled @ Fault { kind: FaultKind::Throttled { .. }, .. }) => Err(throttled.clone()),
+        Err(fault) if fault.is_throttling() => Err(fault.clone()),
         _ => Ok(listing.as_ref().ok()),
     }
 }

@@ -171,7 +171,7 @@ impl Round<'_> {
             }
         }
         if group.obstacle.is_none() && group.filled() < group.target {
-            group.launch_failure = activity::launch_failure(client, described).await;
+            group.launch_failure = activity::launch_failure(client, described).await?;
         }
         group.balancers = self.memory.addresses.balancers(client, described, subject).await;
         if let Some(definition) = &spec.definition {

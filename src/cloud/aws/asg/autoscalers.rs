@@ -6,7 +6,7 @@ use super::PAGE;
 use crate::cloud::aws::client::Client;
 use crate::cloud::aws::fault::send;
 use crate::cloud::call::all_pages;
-use crate::model::{Evidence, Fault, FaultKind};
+use crate::model::{Evidence, Fault};
 
 /// For each group that has one, the name of a policy or of an action.
 type Names = Result<HashMap<String, String>, Fault>;
@@ -20,13 +20,10 @@ impl Autoscalers {
     /// Those of one group, or else of the whole region.
     pub async fn read(client: &Client, only: Option<String>) -> Result<Self, Fault> {
         let (policies, schedules) = tokio::join!(policies(client, &only), schedules(client, &only));
-        // Throttling has to reach the poller, which slows the account down.
-        for names in [&policies, &schedules] {
-            if let Err(throttled @ Fault { kind: FaultKind::Throttled { .. }, .. }) = names {
-                return Err(throttled.clone());
-            }
+        match (policies, schedules) {
+            (Err(fault), _) | (_, Err(fault)) if fault.is_throttling() => Err(fault),
+            (policies, schedules) => Ok(Self { policies, schedules }),
         }
-        Ok(Self { policies, schedules })
     }
 
     pub fn of(&self, group: &str) -> Evidence {

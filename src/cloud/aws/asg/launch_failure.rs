@@ -7,13 +7,13 @@ use aws_sdk_autoscaling::types::{Activity, AutoScalingGroup, ScalingActivityStat
 use super::view::is_suspended;
 use crate::cloud::aws::client::Client;
 use crate::cloud::aws::fault::{send, steady};
-use crate::model::{Fault, FaultKind};
+use crate::model::Fault;
 
 const RECENT_ACTIVITIES: i32 = 20;
 /// AWS keeps retrying a launch, so an older failure is not the reason why machines are lacking now.
 const FAILURE_IS_CURRENT: Duration = Duration::from_hours(1);
 
-/// It costs a call for each group. Only throttling is a fault, since that has to reach the poller.
+/// It costs a call for each group. Only throttling is a fault.
 pub async fn launch_failure(client: &Client, described: &AutoScalingGroup) -> Result<Option<String>, Fault> {
     if is_suspended(described, "Launch") {
         return Ok(Some(
@@ -25,7 +25,7 @@ pub async fn launch_failure(client: &Client, described: &AutoScalingGroup) -> Re
     let request = request.auto_scaling_group_name(name).max_records(RECENT_ACTIVITIES);
     match send("DescribeScalingActivities", request.send()).await {
         Ok(page) => Ok(latest_failure(page.activities())),
-        Err(throttled @ Fault { kind: FaultKind::Throttled { .. }, .. }) => Err(throttled),
+        Err(fault) if fault.is_throttling() => Err(fault),
         Err(fault) => {
             tracing::warn!(%fault, group = name, "cannot tell why machines are lacking");
             Ok(None)
