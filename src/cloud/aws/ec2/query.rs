@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 
 use crate::cloud::aws::client::Client;
 use crate::cloud::aws::fault::refusal;
-use crate::cloud::call::{call, root_cause};
+use crate::cloud::call::{in_time, root_cause};
 use crate::cloud::http::{self, Endpoint, Reply};
 use crate::model::Fault;
 
@@ -35,7 +35,7 @@ pub async fn ask<T: DeserializeOwned>(
     let public = format!("https://ec2.{region}.{domain}");
     let endpoint = Endpoint::from_env("AWS_ENDPOINT_URL_EC2", config.endpoint_url().unwrap_or(&public))?;
 
-    let credentials = call(action, async {
+    let credentials = in_time("credentials", async {
         let provider = config.credentials_provider().ok_or_else(|| Fault::credentials("no credentials"))?;
         // Whether they are good is for the read of the group to tell. Here it is worth another try soon.
         provider.provide_credentials().await.map_err(|error| Fault::unreachable(root_cause(&error)))
