@@ -8,7 +8,6 @@ use super::fault::words;
 use super::groups::{self, ScalingGroup};
 use super::listing::{self, Listed};
 use super::params::Params;
-use crate::api::{Finding, Reason};
 use crate::model::{Fault, FaultKind, Operation, Progress};
 
 /// An older failure is not the reason why machines are lacking now.
@@ -98,33 +97,6 @@ pub async fn launch_failure(client: &Client, group: &ScalingGroup) -> Result<Opt
             Ok(None)
         }
     }
-}
-
-/// A rolling replacement of a group's machines.
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-pub struct Refresh {
-    instance_refresh_task_id: String,
-    scaling_group_id: String,
-    status: String,
-}
-
-impl Listed for Refresh {
-    const ACTION: &str = "DescribeInstanceRefreshes";
-    const ITEMS: &str = "/InstanceRefreshTasks";
-
-    fn id(&self) -> &str {
-        &self.instance_refresh_task_id
-    }
-}
-
-pub fn refresh_under_way(refreshes: &[Refresh], group: &ScalingGroup) -> Option<Finding> {
-    const OPEN: [&str; 5] = ["Pending", "InProgress", "Paused", "Cancelling", "RollbackInProgress"];
-    let refresh =
-        refreshes.iter().find(|it| it.scaling_group_id == group.id && OPEN.contains(&&*it.status))?;
-    let message =
-        format!("Instance refresh {} is {}; the operator waits for it.", refresh.id(), refresh.status);
-    Some(Finding::new(Reason::UpgradeInProgress, message))
 }
 
 #[cfg(test)]

@@ -51,7 +51,7 @@ async fn make(
         scaling_group_id: String,
     }
 
-    let (name, definition) = (&spec.scaling_group, super::write::definition(spec)?);
+    let (name, definition) = (&spec.scaling_group, definition::of(spec)?);
     if groups::is_id(name) {
         return Err(Fault::refused(format!("{name} is an ID, and only a group given by name can be made")));
     }

@@ -8,13 +8,17 @@ use serde::Deserialize;
 use tokio::sync::OnceCell;
 
 use super::client::Client;
-use super::groups::{Instance, ScalingGroup};
+use super::groups::{self, Instance, ScalingGroup};
 use super::listing::{self, Listed};
 use super::params::Params;
 use super::service::Service;
-use super::{create, tags};
+use super::{Spec, create, tags};
 use crate::api::block::alibaba::{Definition, LaunchTemplate};
 use crate::model::{DefinitionDrift, Fault};
+
+pub fn of(spec: &Spec) -> Result<&Definition, Fault> {
+    spec.definition.as_ref().ok_or_else(|| Fault::refused("the spec has no definition"))
+}
 
 pub async fn template_id(client: &Client, wanted: &LaunchTemplate) -> Result<String, Fault> {
     if let Some(id) = &wanted.id {
@@ -154,7 +158,7 @@ pub async fn mend(client: &Client, definition: &Definition, group: &ScalingGroup
     if present.is_some() && wanted.version.as_deref().is_none_or(|version| Some(version) == present) {
         return Ok(());
     }
-    let params = template_params(super::groups::only(&group.id), &id, wanted);
+    let params = template_params(groups::only(&group.id), &id, wanted);
     client.write("ModifyScalingGroup", params).await
 }
 

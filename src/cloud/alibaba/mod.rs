@@ -13,6 +13,7 @@ mod groups;
 mod listing;
 mod params;
 mod read;
+mod refresh;
 mod service;
 mod signer;
 mod tags;

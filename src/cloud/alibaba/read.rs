@@ -8,7 +8,6 @@ use futures::StreamExt;
 use futures::future::join_all;
 use tokio::sync::OnceCell;
 
-use super::activity::{self, Refresh};
 use super::autoscalers::Autoscalers;
 use super::balancers::Addresses;
 use super::client::Client;
@@ -17,7 +16,8 @@ use super::fault::unless_throttled;
 use super::groups::{self, Instance, NAMES_PER_CALL, ScalingGroup};
 use super::listing::{self, Listed};
 use super::params::Params;
-use super::{create, spec, view};
+use super::refresh::{self, Refresh};
+use super::{activity, create, spec, view};
 use crate::cloud::{Query, Subject};
 use crate::model::{Evidence, Fault, Lookup, Reading};
 
@@ -163,7 +163,7 @@ impl Round<'_> {
         if group.obstacle.is_none() && described.desired_capacity().is_none() {
             // Its target is the number of its machines, which a refresh's surge would seem to have raised.
             match self.refreshes.get_or_init(|| listing::all_by_token(client, scope())).await {
-                Ok(refreshes) => group.obstacle = activity::refresh_under_way(refreshes, described),
+                Ok(refreshes) => group.obstacle = refresh::under_way(refreshes, described),
                 Err(fault) if fault.is_transient() => return Err(fault.clone()),
                 Err(fault) => {
                     group.remark = Some(format!("An instance refresh would go unnoticed ({fault})."))

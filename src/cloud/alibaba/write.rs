@@ -9,7 +9,6 @@ use super::params::Params;
 use super::service::Service;
 use super::tags::{self, Tag};
 use super::{Spec, definition};
-use crate::api::block::alibaba::Definition;
 use crate::model::{Change, Fault, Group, Operation, Resize};
 
 type Answer = Result<Option<Operation>, Fault>;
@@ -36,7 +35,7 @@ pub async fn change(client: &Client, spec: &Spec, group: &Group, change: &Change
             tags::remove(client, id, &remove.iter().map(String::as_str).collect::<Vec<_>>()).await?;
             tags::set(client, id, &set.iter().map(Tag::from).collect::<Vec<_>>()).await.map(|()| None)
         }
-        Change::Redefine => definition::mend(client, definition(spec)?, described).await.map(|()| None),
+        Change::Redefine => definition::mend(client, definition::of(spec)?, described).await.map(|()| None),
         Change::Attach(name) => start(client, "AttachLoadBalancers", balancer(name, "ForceAttach")).await,
         Change::Detach(name) => start(client, "DetachLoadBalancers", balancer(name, "ForceDetach")).await,
         Change::Delete => {
@@ -48,10 +47,6 @@ pub async fn change(client: &Client, spec: &Spec, group: &Group, change: &Change
             Err(Fault::refused("ESS has no autoscaler to switch"))
         }
     }
-}
-
-pub fn definition(spec: &Spec) -> Result<&Definition, Fault> {
-    spec.definition.as_ref().ok_or_else(|| Fault::refused("the spec has no definition"))
 }
 
 async fn start(client: &Client, action: &'static str, params: Params) -> Answer {
