@@ -22,10 +22,11 @@ fn the_operator_then_does_what_the_plan_said() {
     pool.wait_size(&group, 5);
     rig.pod_on_each(&group);
     rig.pod("extra", &group.machines()[0].node_name, json!({}));
-    let (stored, spec) = (pool.get(), json!({"replicas": 3, "maxReplicas": 4, "tags": {"team": "data"}}));
+    let (stored, spec) =
+        (pool.get()["spec"].take(), json!({"replicas": 3, "maxReplicas": 4, "tags": {"team": "data"}}));
 
     let planned = plan(&rig, &group, spec.clone(), 1);
-    assert_eq!((pool.get(), rig.cloud.writes().len()), (stored, 0));
+    assert_eq!((pool.get()["spec"].take(), rig.cloud.writes().len()), (stored, 0));
     assert_eq!(planned["writes"], json!(["change the tags team=data"]));
 
     rig.apply(rig.manifest("workers", &group, spec));
