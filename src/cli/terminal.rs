@@ -94,8 +94,16 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
+/// JSON itself demands an escape only for what is below a space.
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
-    print(&(serde_json::to_string_pretty(value)? + "\n"))
+    let mut json = String::new();
+    for character in serde_json::to_string_pretty(value)?.chars() {
+        match is_active(character) && character != '\n' {
+            true => json += &format!("\\u{:04x}", u32::from(character)),
+            false => json.push(character),
+        }
+    }
+    print(&(json + "\n"))
 }
 
 /// One line of progress.

@@ -231,6 +231,9 @@ fn a_clouds_words_stay_text() {
     let text = pipe(&rig, "plan -f -", &manifest).exits(1).prints(r"\u{9b}2J\u{202e}").out;
     assert!(text.chars().all(|it| it == '\n' || !it.is_control()), "{text:?}");
 
+    let json = pipe(&rig, "plan -f - -o json", &manifest).exits(1).prints(r"\u009b2J\u202e").json();
+    assert_eq!(json["pools"][0]["group"], format!("aws us-east-1/{}", group.name()));
+
     let markdown = pipe(&rig, "plan -f - -o markdown", &manifest).exits(1).out;
     let fences: Vec<_> = markdown.lines().filter(|line| line.trim_start().starts_with("```")).collect();
     assert_eq!(fences, ["```text", "```"]);
