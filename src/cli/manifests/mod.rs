@@ -3,6 +3,7 @@
 mod document;
 mod fields;
 
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -36,6 +37,11 @@ pub struct Manifest {
 }
 
 impl Manifest {
+    pub fn labels(&self) -> BTreeMap<String, String> {
+        let labels = self.object["metadata"]["labels"].as_object().into_iter().flatten();
+        labels.filter_map(|(key, value)| Some((key.clone(), value.as_str()?.to_owned()))).collect()
+    }
+
     pub fn place(&self) -> String {
         format!("{}:{}", self.file, self.line)
     }

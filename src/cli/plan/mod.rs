@@ -8,7 +8,6 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use futures::{StreamExt, TryStreamExt};
-use kube::ResourceExt;
 
 use self::report::{Entry, Report};
 use super::connection::{AutoscalerFlag, Connection, find_pools};
@@ -83,16 +82,12 @@ enum Format {
 type Proposal = (bool, MachinePool);
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let manifests =
-        if args.name.is_some() { Vec::new() } else { manifests::read(&args.files, args.recursive)? };
+    let manifests = if args.name.is_some() { Vec::new() } else { args.selected_manifests()? };
     let (cluster, namespace) = args.connection.open().await?;
-    let mut proposals = match &args.name {
+    let proposals = match &args.name {
         Some(name) => vec![try_scale(&cluster, &namespace, name, args.replicas).await?],
         None => try_manifests(&cluster, &manifests, &namespace, args.connection.namespace.is_some()).await?,
     };
-    proposals
-        .retain(|(_, pool)| args.selector.as_ref().is_none_or(|selector| selector.matches(pool.labels())));
-    ensure!(!proposals.is_empty(), "no pool in the input matches the selector");
     let (new, pools): (Vec<_>, Vec<_>) = proposals.into_iter().unzip();
 
     let installation = Installation {
@@ -113,6 +108,17 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         bail!("no plan for {}", terminal::count(report.failed, "pool"));
     }
     Ok(if report.changed > 0 { CHANGES.into() } else { ExitCode::SUCCESS })
+}
+
+impl Args {
+    fn selected_manifests(&self) -> Result<Vec<Manifest>> {
+        let mut manifests = manifests::read(&self.files, self.recursive)?;
+        if let Some(selector) = &self.selector {
+            manifests.retain(|manifest| selector.matches(&manifest.labels()));
+            ensure!(!manifests.is_empty(), "no pool in the input matches the selector");
+        }
+        Ok(manifests)
+    }
 }
 
 async fn try_scale(

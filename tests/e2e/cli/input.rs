@@ -74,6 +74,14 @@ fn a_folder_is_read_as_kubectl_reads_it() {
 }
 
 #[test]
+fn a_manifest_that_the_selector_leaves_out_is_not_tried() {
+    let rig = rig();
+    let ours = POOL.replace("name: workers", "name: workers\n  labels: {team: data}");
+    let theirs = POOL.replace("name: workers", "name: theirs\n  namespace: other");
+    pipe(&rig, "plan -f - -l team=data", format!("{ours}---\n{theirs}")).exits(1).prints("1 of 1 pool");
+}
+
+#[test]
 fn a_mistake_gets_its_place_and_its_cause() {
     let rig = rig();
     for (right, wrong, message) in [
