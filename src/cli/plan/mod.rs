@@ -13,7 +13,7 @@ use self::report::{Entry, Report};
 use super::connection::{AutoscalerFlag, Connection, find_pools};
 use super::manifests::{self, Manifest};
 use super::terminal;
-use crate::api::MachinePool;
+use crate::cluster::queries::Proposal;
 use crate::cluster::{self, Cluster};
 use crate::controller::PoolSelector;
 use crate::controller::preview::{self, Installation};
@@ -78,9 +78,6 @@ enum Format {
     Markdown,
 }
 
-/// Whether a pool is new, and the pool as it would be stored.
-type Proposal = (bool, MachinePool);
-
 pub async fn run(args: Args) -> Result<ExitCode> {
     let manifests = if args.name.is_some() { Vec::new() } else { args.selected_manifests()? };
     let (cluster, namespace) = args.connection.open().await?;
@@ -88,7 +85,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         Some(name) => vec![try_scale(&cluster, &namespace, name, args.replicas).await?],
         None => try_manifests(&cluster, &manifests, &namespace, args.connection.namespace.is_some()).await?,
     };
-    let (new, pools): (Vec<_>, Vec<_>) = proposals.into_iter().unzip();
+    let (new, pools): (Vec<_>, Vec<_>) = proposals.into_iter().map(|it| (it.is_new, it.pool)).unzip();
 
     let installation = Installation {
         namespace: args.operator.operator_serves.filter(|namespace| !namespace.is_empty()),
@@ -130,10 +127,11 @@ async fn try_scale(
     let mut stored = find_pools(cluster, Some(namespace), &[name.to_owned()]).await?;
     let pool = stored.pop().context("there is no such pool")?.0;
     let pool = pool.map_err(|invalid| anyhow!("cannot read the pool: {invalid}"))?;
-    match replicas {
-        Some(replicas) => Ok((false, cluster.try_scale(&pool, replicas).await?)),
-        None => Ok((false, pool)),
-    }
+    let pool = match replicas {
+        Some(replicas) => cluster.try_scale(&pool, replicas).await?,
+        None => pool,
+    };
+    Ok(Proposal { pool, is_new: false })
 }
 
 /// As with kubectl, a namespace that was `demanded` by flag must agree with any in a manifest.
@@ -159,7 +157,7 @@ async fn try_manifests(
         let mut object = manifest.object.clone();
         object["metadata"]["namespace"] = namespace.into();
         match cluster.try_manifest(namespace, &manifest.name, object).await {
-            Ok((live, pool)) => Ok((live.is_none(), pool)),
+            Ok(proposal) => Ok(proposal),
             Err(cluster::Error::NotFound(_)) => {
                 bail!("{}: the cluster lacks namespace {namespace}, or the MachinePool CRD", manifest.place())
             }

@@ -14,14 +14,19 @@ use crate::cluster::error::{Error, request};
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
+pub struct Proposal {
+    pub pool: MachinePool,
+    /// The pool is not in the cluster yet.
+    pub is_new: bool,
+}
+
 impl Cluster {
-    /// Returns the pool as it is, if it exists, and as it would be.
     pub async fn try_manifest(
         &self,
         namespace: &str,
         name: &str,
         mut manifest: Value,
-    ) -> Result<(Option<MachinePool>, MachinePool), Error> {
+    ) -> Result<Proposal, Error> {
         if let Some(annotations) =
             manifest.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut)
         {
@@ -30,13 +35,16 @@ impl Cluster {
         let api = Api::<MachinePool>::namespaced(self.client.clone(), namespace);
         let what = format!("apply {name} in namespace {namespace}");
         let Some(live) = request(format!("get {namespace}/{name}"), api.get_opt(name)).await? else {
-            return Ok((None, request(what, self.try_create(&api, &manifest)).await?));
+            return Ok(Proposal {
+                pool: request(what, self.try_create(&api, &manifest)).await?,
+                is_new: true,
+            });
         };
         let (params, patch) = match applier(&live) {
             Some(applier) => (dry_run(applier).force(), Patch::Apply(manifest)),
             None => (dry_run(MANAGER), Patch::Merge(client_side_patch(&live, manifest))),
         };
-        Ok((Some(live), request(what, api.patch(name, &params, &patch)).await?))
+        Ok(Proposal { pool: request(what, api.patch(name, &params, &patch)).await?, is_new: false })
     }
 
     /// The manifest goes as it is, since it may be too wrong to be a `MachinePool`.

@@ -11,6 +11,8 @@ use kube::core::DeserializeGuard;
 use kube::{Api, ResourceExt};
 use serde_json::json;
 
+pub use dry_run::Proposal;
+
 use super::error::{Error, request};
 use super::{Cluster, list_all};
 use crate::api::MachinePool;
