@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Config, ResourceExt};
 
-use crate::api::Block;
+use super::names::{is_object_name, place};
 use crate::cluster::queries::Listed;
 use crate::cluster::{self, Cluster, ConfigMapName};
 use crate::controller::PoolSelector;
@@ -48,16 +48,6 @@ impl Connection {
         let namespace = self.namespace.clone().unwrap_or_else(|| config.default_namespace.clone());
         Ok((Cluster::new(config).context("cannot use the kubeconfig")?, namespace))
     }
-}
-
-/// Whether this is a name that Kubernetes takes for a pool. Anything else must not become part of a URL.
-pub fn is_object_name(name: &str) -> bool {
-    let is_label = |label: &str| {
-        !label.is_empty()
-            && label.trim_matches('-') == label
-            && label.chars().all(|it| matches!(it, 'a'..='z' | '0'..='9' | '-'))
-    };
-    name.len() <= 253 && name.split('.').all(is_label)
 }
 
 fn namespace(text: &str) -> Result<String, &'static str> {
@@ -113,17 +103,4 @@ pub async fn find_pools(cluster: &Cluster, namespace: Option<&str>, names: &[Str
     }
     pools.retain(|pool| names.is_empty() || names.contains(&pool.name_any()));
     Ok(pools)
-}
-
-pub fn place(namespace: Option<&str>) -> String {
-    namespace.map_or("any namespace".to_owned(), |namespace| format!("namespace {namespace}"))
-}
-
-pub fn full_name(pool: &impl ResourceExt) -> String {
-    format!("{}/{}", pool.namespace().unwrap_or_default(), pool.name_any())
-}
-
-/// The kind of a pool's group and its names, such as `aws us-east-1/workers`.
-pub fn group_name(block: &Block) -> String {
-    format!("{} {}", block.names().kind(), block.names().path().join("/"))
 }

@@ -4,6 +4,7 @@ mod completions;
 mod connection;
 mod import;
 mod manifests;
+mod names;
 mod pause;
 mod plan;
 mod run;

@@ -3,7 +3,8 @@
 use anyhow::{Result, ensure};
 use kube::ResourceExt;
 
-use super::connection::{Selection, find_pools, full_name, place};
+use super::connection::{Selection, find_pools};
+use super::names::{full_name, place};
 use super::terminal;
 use crate::api::annotations::PAUSED;
 use crate::cluster::queries::Listed;

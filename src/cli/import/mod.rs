@@ -11,7 +11,8 @@ use kube::Resource;
 use serde::Serialize;
 use serde_json::json;
 
-use super::connection::{AutoscalerFlag, Connection, group_name};
+use super::connection::{AutoscalerFlag, Connection};
+use super::names::group_name;
 use super::terminal::{self, count};
 use crate::api::{Block, MachinePool, Management, Reason};
 use crate::cloud::{self, Kind, Search};

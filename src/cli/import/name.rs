@@ -3,7 +3,7 @@
 use sha2::{Digest, Sha256};
 
 use crate::api::Block;
-use crate::cli::connection::is_object_name;
+use crate::cli::names::is_object_name;
 
 /// So that the name can also be a label's value.
 const LONGEST: usize = 63;

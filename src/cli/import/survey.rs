@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use tokio::sync::Notify;
 
 use crate::api::Block;
-use crate::cli::connection::group_name;
+use crate::cli::names::group_name;
 use crate::cloud::{Accounts, Subject};
 use crate::model::{Group, Lookup, UNPROPAGATED};
 

@@ -12,7 +12,7 @@ use kube::Resource;
 use serde_json::Value;
 
 use self::document::Node;
-use super::connection::is_object_name;
+use super::names::is_object_name;
 use super::terminal;
 use crate::api::MachinePool;
 

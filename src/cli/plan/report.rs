@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::api::MachinePool;
-use crate::cli::connection::{full_name, group_name};
+use crate::cli::names::{full_name, group_name};
 use crate::cli::terminal::{Page, Tone, count, or_dash};
 use crate::controller::preview::{Forecast, Leaver, Size};
 

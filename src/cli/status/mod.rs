@@ -12,7 +12,8 @@ use kube::ResourceExt;
 
 use self::detail::Detail;
 use self::summary::{State, Summary};
-use super::connection::{Selection, find_pools, full_name, place};
+use super::connection::{Selection, find_pools};
+use super::names::{full_name, place};
 use super::terminal::{self, Page, Tone, or_dash};
 use crate::api::MachinePool;
 use crate::controller::preview::Owner;

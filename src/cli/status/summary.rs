@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::api::annotations::{CONFIRM_REPLICAS, SPENT_CONFIRMATION};
 use crate::api::{MachinePool, Reason, Status};
-use crate::cli::connection::group_name;
+use crate::cli::names::group_name;
 use crate::cli::terminal::{Tone, or_dash};
 use crate::controller::preview::Owner;
 

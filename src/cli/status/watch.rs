@@ -9,7 +9,7 @@ use kube::runtime::watcher::Event;
 
 use super::summary::{State, Summary};
 use crate::api::MachinePool;
-use crate::cli::connection::full_name;
+use crate::cli::names::full_name;
 use crate::cli::terminal;
 use crate::cluster::queries::Listed;
 
