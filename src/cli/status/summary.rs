@@ -109,16 +109,19 @@ impl Summary {
 /// An annotation moves no generation, so the two that change what the operator does are checked apart.
 fn is_current(pool: &MachinePool, status: &Status) -> bool {
     let knows_pause = status.condition("Paused").is_some_and(|it| (it.status == "True") == pool.is_paused());
-    let is_held =
-        status.condition("Ready").is_some_and(|it| it.reason == Reason::ShrinkNeedsConfirmation.to_string());
+    !pool.was_edited() && knows_pause && !reports_answered_hold(pool, status)
+}
+
+/// Whether the status still reports a hold that a confirmation releases.
+fn reports_answered_hold(pool: &MachinePool, status: &Status) -> bool {
+    let hold =
+        status.condition("Ready").filter(|it| it.reason == Reason::ShrinkNeedsConfirmation.to_string());
+    let (Some(hold), Some(confirmation)) = (hold, pool.annotation(CONFIRM_REPLICAS)) else { return false };
     let asked = if status.autoscaler.is_some() { status.target_replicas } else { pool.spec.replicas };
-    let confirmation = pool.annotation(CONFIRM_REPLICAS);
-    let confirms = confirmation
-        .and_then(|number| number.trim().parse().ok())
-        .is_some_and(|number: u32| asked.is_some_and(|asked| pool.spec.clamp(asked) == number));
-    // The operator notes that it has spent a confirmation just before it reports the release.
-    let just_spent = status.condition("Ready").is_some_and(|it| !it.message.contains("has been used"));
-    let is_released =
-        is_held && confirms && (pool.annotation(SPENT_CONFIRMATION) != confirmation || just_spent);
-    !pool.was_edited() && knows_pause && !is_released
+    let fits = asked.is_some_and(|asked| confirmation.trim().parse() == Ok(pool.spec.clamp(asked)));
+    // The operator notes a confirmation as spent one write before it reports the release. In between, the
+    // annotations are just as they are under a later hold, and only that hold's message tells the two apart.
+    let spent_on_earlier_hold =
+        pool.annotation(SPENT_CONFIRMATION) == Some(confirmation) && hold.message.contains("has been used");
+    fits && !spent_on_earlier_hold
 }

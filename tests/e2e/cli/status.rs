@@ -85,3 +85,23 @@ fn a_watch_fails_on_a_stall_but_not_on_one_that_was_just_answered() {
     pool.wait_reason("ShrinkNeedsConfirmation");
     run(&rig, "status --watch --timeout 90s").exits(1).says("cannot go on");
 }
+
+#[test]
+fn a_confirmed_hold_is_pending_until_its_release_is_reported() {
+    let rig = Rig::start();
+    let group = rig.group(Kind::Aws, GroupSpec::new("workers", 1));
+    let pool = rig.pool("workers", &group, json!({"replicas": 0}));
+    pool.wait_reason("ShrinkNeedsConfirmation");
+    rig.operator.kill();
+
+    for (annotation, number, reason) in [
+        ("machinepool.dev/confirm-replicas", "7", "ShrinkNeedsConfirmation"),
+        ("machinepool.dev/confirm-replicas", "0", "Pending"),
+        // The first of the operator's two writes.
+        ("machinepool.dev/spent-confirmation", "0", "Pending"),
+    ] {
+        pool.annotate(annotation, Some(number));
+        let shown = run(&rig, "status workers -o json").exits(0).json();
+        assert_eq!(shown["reason"], reason, "{annotation}={number}");
+    }
+}
