@@ -30,3 +30,19 @@ fn bash_completes_commands_and_flags() {
         echo "${COMPREPLY[@]}""#;
     assert_eq!(Ran::of(Command::new("bash").args(["-c", script, BINARY]), "").exits(0).out, "--watch\n");
 }
+
+/// These shells are not among the tools, so their scripts are read and not run.
+#[test]
+fn every_other_shell_gets_a_script_in_its_own_language() {
+    for (shell, registration, flag) in [
+        ("zsh", "#compdef machinepool", "--watch"),
+        ("fish", "complete -c machinepool", "-l watch"),
+        ("elvish", "edit:completion:arg-completer[machinepool]", "--watch"),
+        ("powershell", "Register-ArgumentCompleter -Native -CommandName 'machinepool'", "--watch"),
+    ] {
+        Ran::of(Command::new(BINARY).args(["completions", shell]), "")
+            .exits(0)
+            .prints(registration)
+            .prints(flag);
+    }
+}
