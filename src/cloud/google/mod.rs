@@ -83,7 +83,7 @@ impl Cloud for Client {
         change: &Change,
     ) -> Result<Option<Operation>, Fault> {
         let writes = match block {
-            Block::Gce(block) => gce::change(block, group.native.get()?, change)?,
+            Block::Gce(block) => gce::change(block, group, change)?,
             Block::Gke(block) => gke::change(block, group, change)?,
             _ => return Err(not_googles()),
         };

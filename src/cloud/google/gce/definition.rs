@@ -15,7 +15,7 @@ const LONGEST_BASE_NAME: usize = 58;
 
 pub fn create(block: &Gce, creation: &Creation) -> Result<Write, Fault> {
     let Gce { project, location, instance_group: name, .. } = block;
-    let definition = of(block)?;
+    let definition = definition_in(block)?;
     let zones = definition.zones.as_ref().map(|zones| {
         let zones = zones.iter().map(|zone| json!({"zone": format!("projects/{project}/zones/{zone}")}));
         json!({"zones": zones.collect::<Vec<_>>()})
@@ -34,7 +34,7 @@ pub fn create(block: &Gce, creation: &Creation) -> Result<Write, Fault> {
 }
 
 pub fn redefine(block: &Gce, manager: &Manager) -> Result<Write, Fault> {
-    let body = json!({"instanceTemplate": template(&block.project, of(block)?)?});
+    let body = json!({"instanceTemplate": template(&block.project, definition_in(block)?)?});
     Ok(Write::method("instanceGroupManagers.setInstanceTemplate", &manager.link).body(body))
 }
 
@@ -64,8 +64,8 @@ pub fn drift(project: &str, definition: &Definition, manager: &Manager) -> Resul
     Ok(drift)
 }
 
-fn of(block: &Gce) -> Result<&Definition, Fault> {
-    block.definition.as_ref().ok_or_else(|| Fault::refused("the pool has no definition"))
+fn definition_in(block: &Gce) -> Result<&Definition, Fault> {
+    block.definition.as_ref().ok_or_else(|| Fault::refused("the spec has no definition"))
 }
 
 fn template(project: &str, definition: &Definition) -> Result<Link, Fault> {

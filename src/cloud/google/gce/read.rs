@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use serde::Deserialize;
 use tokio::sync::OnceCell;
 
 use super::balancers::{self, Region};
-use super::{Autoscaler, Found, definition};
+use super::{Found, definition};
 use crate::api::block::gce::Gce;
 use crate::cloud::google::client::{Client, side_by_side};
 use crate::cloud::google::link::{self, Link};
@@ -24,6 +25,23 @@ struct Round<'a> {
     managers: Result<Vec<Manager>, Fault>,
     autoscalers: OnceCell<Result<Vec<Autoscaler>, Fault>>,
     balancers: OnceCell<Result<Arc<Region>, Fault>>,
+}
+
+#[derive(Deserialize)]
+struct Autoscaler {
+    #[serde(rename = "selfLink")]
+    link: Link,
+    #[serde(rename = "autoscalingPolicy")]
+    policy: Policy,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Policy {
+    mode: Option<String>,
+    #[serde(default)]
+    min_num_replicas: u32,
+    max_num_replicas: u32,
 }
 
 pub async fn describe(client: &Client, queries: Vec<(Gce, Query)>) {

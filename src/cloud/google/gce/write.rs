@@ -10,9 +10,10 @@ use crate::api::block::gce::Gce;
 use crate::cloud::google::client::Api;
 use crate::cloud::google::manager::Manager;
 use crate::cloud::google::operation::{Write, without_nulls};
-use crate::model::{Change, Fault, Resize};
+use crate::model::{Change, Fault, Group, Resize};
 
-pub fn change(block: &Gce, found: &Found, change: &Change) -> Result<Vec<Write>, Fault> {
+pub fn change(block: &Gce, group: &Group, change: &Change) -> Result<Vec<Write>, Fault> {
+    let found: &Found = group.native.get()?;
     let manager = &found.manager;
     Ok(match change {
         Change::Resize(resize) => {
