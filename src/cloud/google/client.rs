@@ -15,7 +15,7 @@ use crate::cloud::http::{self, Endpoint, Reply};
 use crate::cloud::{Depth, Secret};
 use crate::model::{Fault, FaultKind};
 
-/// Half of the 1,500 that Compute Engine allows a project.
+/// Half of the 1,500 that Google once published for a project. A project's own quota may differ.
 const READS_A_MINUTE: u32 = 750;
 const READS_AT_ONCE: usize = 8;
 
