@@ -129,7 +129,7 @@ def instance_group(compute):
 
     def members():
         replies = pages(groups.listManagedInstances(**workers), groups.listManagedInstances_next)
-        return [reply["managedInstances"] for reply in replies]
+        return [reply.get("managedInstances", []) for reply in replies]
 
     def labels(values):
         return {"allInstancesConfig": {"properties": {"labels": values}}}
