@@ -84,7 +84,9 @@ impl ControlPlane {
     /// Applies the CRD from the repository, and returns once it is served.
     pub fn install_crd(&self) -> Result<()> {
         run(self.kubectl().args(["apply", "-f"]).arg(workspace().join("crds")))?;
-        run(self.kubectl().args(["wait", "--for=condition=Established", "crd", "--all"]))
+        // kubectl fails at once on a CRD that has no conditions yet.
+        let wait = ["wait", "--for=condition=Established", "crd", "--all"];
+        self.api_server.lock().wait_until(|_| run(self.kubectl().args(wait)).is_ok())
     }
 
     /// Adds kube-controller-manager and kube-scheduler, unless they run already.

@@ -22,7 +22,9 @@ def config(**credentials):
         "access_key_secret": os.environ["ALIBABA_CLOUD_ACCESS_KEY_SECRET"],
     }
     endpoint = os.environ["MACHINEPOOL_ALIBABA_ENDPOINT"].removeprefix("http://")
-    return openapi.Config(endpoint=endpoint, protocol="http", region_id=REGION, **own | credentials)
+    return openapi.Config(
+        endpoint=endpoint, protocol="http", region_id=REGION, read_timeout=60_000, **own | credentials
+    )
 
 
 class Api:

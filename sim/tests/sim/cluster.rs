@@ -21,12 +21,16 @@ async fn machines_become_nodes_that_run_and_lose_pods() -> Result<()> {
     let deployments = Api::<Deployment>::default_namespaced(client);
     let is_available =
         async || Ok(deployments.get("web").await?.status.and_then(|it| it.ready_replicas) == Some(1));
+    let runs = |pod: &Pod| pod.status.as_ref().and_then(|it| it.phase.as_deref()) == Some("Running");
 
     assert!(plane.kubectl().args(["create", "deployment", "web", "--image=web"]).output()?.status.success());
     eventually("the pod is ready", is_available).await?;
     let first = pods.list(&Default::default()).await?.items[0].name_any();
     pods.delete(&first, &Default::default()).await?;
     eventually("the pod has stopped", async || Ok(pods.get_opt(&first).await?.is_none())).await?;
+    // The Deployment's status may still count the first pod.
+    eventually("its successor runs", async || Ok(pods.list(&Default::default()).await?.iter().any(runs)))
+        .await?;
     eventually("its successor is ready", is_available).await?;
 
     nodes.cordon(&node).await?;
