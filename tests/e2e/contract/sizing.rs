@@ -13,6 +13,7 @@ pub fn adopting_changes_nothing_and_then_nothing_is_written(kind: &Fixture, rig:
     assert_eq!(pool.spec("replicas"), 8);
     assert_eq!(pool.status("cloud"), kind.kind.name());
     assert_eq!(pool.condition("NodesReady")["status"], "True");
+    pool.wait_capacity();
     pool.assert_at_rest(&group);
 
     let before = pool.get();

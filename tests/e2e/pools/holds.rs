@@ -132,6 +132,7 @@ fn a_stale_read_causes_no_second_removal() {
 fn a_write_that_keeps_failing_is_a_steady_state_and_is_retried() {
     let rig = Rig::start();
     let (group, pool) = rig.adopted(1);
+    pool.wait_capacity();
     rig.cloud.inject(Fault::Forbidden, Scope::writes());
     pool.scale(2);
     assert!(pool.wait_reason("PermissionDenied").contains("autoscaling:SetDesiredCapacity"));

@@ -52,8 +52,7 @@ fn scaling_past_a_bound_is_refused_and_moving_a_bound_moves_the_count() {
 #[test]
 fn kubectl_get_and_explain_tell_the_story() {
     let rig = Rig::start();
-    let (group, pool) = rig.adopted(2);
-    pool.wait_size(&group, 2);
+    rig.adopted(2);
     let table = rig.kubectl("get mpool", "").unwrap();
     let rows: Vec<Vec<_>> = table.lines().map(|row| row.split_whitespace().collect()).collect();
     assert_eq!(

@@ -96,7 +96,6 @@ fn behind_a_silent_watch_the_old_count_is_not_enforced_and_the_watch_recovers() 
     let proxy = rig.proxy_api_server();
     rig.operator.start();
     let (group, pool) = rig.adopted(3);
-    pool.wait_size(&group, 3);
     proxy.swallow_watches();
     pool.scale(1);
     group.set_target(2);

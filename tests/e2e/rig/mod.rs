@@ -102,11 +102,11 @@ impl Rig {
         self.runtime.block_on(work)
     }
 
-    /// An Auto Scaling group, and a Ready pool that asks for the same size.
+    /// An Auto Scaling group, and a Ready pool that asks for the same size and has seen the Nodes.
     pub fn adopted(&self, size: u32) -> (Group, Pool<'_>) {
         let group = self.group(Kind::Aws, GroupSpec::new("workers", size));
         let pool = self.pool("workers", &group, json!({"replicas": size}));
-        pool.wait_ready();
+        pool.wait_size(&group, size);
         (group, pool)
     }
 

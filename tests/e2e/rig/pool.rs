@@ -114,6 +114,12 @@ impl<'a> Pool<'a> {
         });
     }
 
+    /// The capacity is looked up in the background, and can reach the status after all else.
+    #[track_caller]
+    pub fn wait_capacity(&self) {
+        self.wait("its capacity", |pool| pool["status"]["capacity"].is_object());
+    }
+
     #[track_caller]
     pub fn wait_gone(&self) {
         self.rig.until("the pool is gone", || self.get().is_null());
@@ -132,18 +138,21 @@ impl<'a> Pool<'a> {
         wait_for(|| format!("no Event {reason}\n{}", self.rig.diagnosis()), || self.events(reason).pop())
     }
 
-    /// Over several polls, nothing is written to the pool or the cloud.
+    /// Writes to the pool and the cloud come to an end, and there is none over many polls. The polls go on
+    /// while a pass waits for the API server, so no number of them shows that the last pass is over.
     #[track_caller]
     pub fn assert_at_rest(&self, group: &Group) {
         let is_failing = |write: &Value| write["error"].is_object();
         self.wait("no write in flight", |pool| {
             pool["status"]["writes"].as_array().into_iter().flatten().all(is_failing)
         });
-        self.rig.polls(group);
-        let (pool, writes) = (self.get(), self.rig.cloud.writes().len());
-        self.rig.polls(group);
-        assert_eq!(self.get(), pool);
-        assert_eq!(self.rig.cloud.writes().len(), writes, "{:?}", self.rig.cloud.writes().last());
+        let state = || (self.get(), self.rig.cloud.writes().len());
+        self.rig.until("nothing is written any more", || {
+            let before = state();
+            self.rig.polls(group);
+            self.rig.polls(group);
+            state() == before
+        });
     }
 }
 

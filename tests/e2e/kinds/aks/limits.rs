@@ -40,7 +40,7 @@ fn a_poll_at_rest_costs_two_calls_for_a_cluster_and_now_and_then_one_for_a_pool(
     for group in &groups {
         let pool = rig.pool(group.name(), group, json!({}));
         pool.wait_size(group, 1);
-        pool.wait("its capacity", |pool| pool["status"]["capacity"].is_object());
+        pool.wait_capacity();
     }
     rig.polls(&groups[0]);
 

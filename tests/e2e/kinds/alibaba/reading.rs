@@ -88,7 +88,7 @@ fn a_poll_of_forty_pools_takes_seven_calls() {
         .collect();
     let pools: Vec<_> = groups.iter().map(|group| rig.pool(group.name(), group, json!({}))).collect();
     for pool in &pools {
-        pool.wait("its capacity", |pool| pool["status"]["capacity"].is_object());
+        pool.wait_capacity();
     }
     rig.polls(&groups[0]);
 

@@ -21,7 +21,7 @@ fn a_role_is_assumed_by_the_operator_or_by_the_secrets_keys() {
     assert!(pool.wait_reason("PermissionDenied").contains("AssumeRole"));
 
     store(&rig, json!({"AWS_ROLE_ARN": role, "AWS_EXTERNAL_ID": "tenant-7"}));
-    pool.wait("its capacity", |pool| pool["status"]["capacity"].is_object());
+    pool.wait_capacity();
     let assumed = calls_of(&rig, "AssumeRole");
     assert_eq!(assumed.last().unwrap().params["ExternalId"], "tenant-7");
     assert_eq!(assumed.last().unwrap().account.as_deref(), Some(rig.cloud.account()));

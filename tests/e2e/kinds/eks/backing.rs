@@ -44,7 +44,7 @@ fn at_rest_a_node_group_costs_one_call_and_shares_the_rest() {
     let pools = groups.each_ref().map(|group| rig.pool(group.name(), group, json!({})));
     rig.operator.start();
     for pool in &pools {
-        pool.wait("its capacity", |pool| pool["status"]["capacity"].is_object());
+        pool.wait_capacity();
     }
 
     let earlier = rig.cloud.calls().len();

@@ -131,7 +131,7 @@ fn groups_at_rest_cost_one_shared_call_and_one_each() {
         let names: Vec<_> = (0..10).map(|index| format!("workers-{index}")).collect();
         let groups: Vec<_> = names.iter().map(|name| kind.group(rig, GroupSpec::new(name, 0))).collect();
         for pool in groups.iter().map(|it| rig.pool(it.name(), it, json!({}))).collect::<Vec<_>>() {
-            pool.wait("a capacity", |pool| pool["status"]["capacity"].is_object());
+            pool.wait_capacity();
         }
         assert_reads_are_shared(rig, &groups, &[]);
     });

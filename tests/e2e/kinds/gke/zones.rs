@@ -91,7 +91,7 @@ fn twenty_pools_of_one_cluster_converge_and_then_share_their_reads() {
         let pools: Vec<_> = groups.iter().map(|it| rig.pool(it.name(), it, json!({"replicas": 1}))).collect();
         for (pool, group) in pools.iter().zip(&groups) {
             pool.wait_size(group, 1);
-            pool.wait("a capacity", |pool| pool["status"]["capacity"].is_object());
+            pool.wait_capacity();
         }
         assert_reads_are_shared(rig, &groups, &["clusters.get"]);
     });
