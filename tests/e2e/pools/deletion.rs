@@ -14,6 +14,7 @@ fn deleting_a_pool_or_the_crd_leaves_the_cloud_alone() {
     assert!(pool.get().is_null(), "a pool at rest has no finalizer");
     rig.pool("workers", &group, json!({"replicas": 2})).wait_ready();
     rig.kubectl("delete crd machinepools.machinepool.dev", "").unwrap();
+    rig.until("pools are no longer served", || rig.block_on(pool.api().list(&Default::default())).is_err());
 
     let restarted = rig.operator.command().arg("run").output().unwrap();
     let said = String::from_utf8(restarted.stderr).unwrap();

@@ -19,6 +19,8 @@ fn a_budget_holds_from_ten_nodes_to_four_though_the_operator_is_killed_at_each_s
     rig.budget("web", 8);
     let fewest = rig.watch_fewest_ready("web");
     let versions = rig.pool_versions(&pool);
+    // Or else every machine could be gone before a read shows it terminating.
+    group.hold_terminations(true);
     pool.edit(json!({"replicas": 4, "scaleIn": {"maxParallel": 3}}));
     let chosen = |pool: &Value| {
         let departures = pool["status"]["departures"].as_array().into_iter().flatten();
@@ -39,6 +41,7 @@ fn a_budget_holds_from_ten_nodes_to_four_though_the_operator_is_killed_at_each_s
         }
     }
     assert_eq!(stages, [""; 0]);
+    group.hold_terminations(false);
     pool.wait_size(&group, 4);
 
     let mut removed: Vec<_> = group.removals().into_iter().map(|removal| removal.machine.node_name).collect();
@@ -172,7 +175,8 @@ fn no_more_nodes_are_emptied_at_once_than_the_pool_or_the_operator_allows() {
     assert_eq!(cordoned(), [2, 1]);
     let waiting =
         groups[1].machines().into_iter().find(|machine| !rig.is_cordoned(&machine.node_name)).unwrap();
-    assert_eq!(rig.node(&waiting.node_name).unwrap()["spec"]["taints"][0]["effect"], "PreferNoSchedule");
+    let effect = || rig.node(&waiting.node_name).unwrap()["spec"]["taints"][0]["effect"].clone();
+    rig.until_eq(effect, json!("PreferNoSchedule"));
 
     rig.kubelet.hold_pods(false);
     pools.iter().zip(&groups).for_each(|(pool, group)| pool.wait_size(group, 0));

@@ -92,6 +92,7 @@ fn a_server_side_applier_keeps_its_field_and_is_named_once() {
         pool.wait_size(&group, size);
         assert_eq!(pool.spec("replicas"), 3);
     }
+    pool.wait_event("ReplicasIgnored");
     pool.assert_at_rest(&group);
     let warnings = pool.events("ReplicasIgnored");
     assert!(warnings.len() == 1 && warnings[0].starts_with("gitops applies replicas: 3"), "{warnings:?}");
@@ -180,9 +181,9 @@ fn an_annotation_that_a_user_also_states_is_not_removed() {
     manifest["metadata"]["annotations"] = json!({MANAGED_BY: "true"});
     rig.apply(manifest);
     group.set_autoscaler(false);
+    pool.wait("the annotation as its owner", |pool| pool["status"]["autoscaler"]["name"] == "annotation");
     pool.assert_at_rest(&group);
     assert_eq!(pool.annotation(MANAGED_BY).as_deref(), Some("true"));
-    assert_eq!(pool.status("autoscaler")["name"], "annotation");
 }
 
 #[test]
@@ -197,7 +198,8 @@ fn cluster_autoscalers_status_counts_when_the_group_has_room_to_move() {
         report_groups(&rig, status);
         rig.operator.start();
         rig.polls(&group);
-        assert!(pool.wait_reason("InSync").contains("the last verdict stands"));
+        pool.wait("the doubt", |pool| pool["status"].to_string().contains("the last verdict stands"));
+        pool.wait_ready();
         assert_eq!(pool.annotation(MANAGED_BY).as_deref(), Some("true"));
     }
     report_groups(&rig, &listing("workers", 2, 2));
@@ -222,10 +224,11 @@ fn restarting_together_with_cluster_autoscaler_is_no_hand_back() {
 
 #[test]
 fn nothing_is_resized_before_a_first_good_read() {
-    let rig = Rig::start();
+    let rig = Rig::without_operator();
     let group = rig.group(Kind::Aws, GroupSpec::new("workers", 3));
     rig.cloud.inject(Fault::ServerError, Scope::reads());
     report_groups(&rig, "{{{");
+    rig.operator.start();
     let pool = rig.pool("workers", &group, json!({"replicas": 4}));
     pool.wait_reason("CloudUnreachable");
     assert!(pool.status("replicas").is_null() && pool.spec("providerIDList").is_null());

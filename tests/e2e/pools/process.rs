@@ -67,8 +67,9 @@ fn a_pool_whose_calls_hang_delays_no_other() {
     stuck_pool.scale(2);
     rig.until("the call hangs", || !rig.cloud.writes().is_empty());
     pool.scale(2);
-    pool.wait_size(&group, 2);
+    rig.until_eq(|| group.target(), 2);
     assert_eq!(rig.cloud.writes().len(), 2, "the other pool waited for the call to end");
+    pool.wait_size(&group, 2);
 }
 
 #[test]
