@@ -156,27 +156,25 @@ fn argo_cds_health_check_reads_real_statuses() {
     let group = rig.group(Kind::Aws, GroupSpec::new("workers", 1));
     let pool = rig.pool("workers", &group, json!({"replicas": 1}));
     assert_eq!(health(&pool.get()), "Progressing");
+    // A later version could be between one of the operator's own edits and its status.
+    let health_at =
+        |reason: &str| health(&pool.wait(reason, |pool| pool["status"]["conditions"][0]["reason"] == reason));
     rig.operator.start();
-    pool.wait_ready();
-    assert_eq!(health(&pool.get()), "Healthy");
+    assert_eq!(health_at("InSync"), "Healthy");
 
     group.hold_boots(true);
     pool.scale(2);
-    pool.wait_reason("ScalingUp");
-    assert_eq!(health(&pool.get()), "Progressing");
+    assert_eq!(health_at("ScalingUp"), "Progressing");
 
     group.set_autoscaler(true);
-    pool.wait_ready();
-    assert_eq!(health(&pool.get()), "Healthy");
+    assert_eq!(health_at("InSync"), "Healthy");
 
     pool.annotate(PAUSED, Some(""));
     pool.edit(json!({"minReplicas": 3}));
-    pool.wait_reason("Paused");
-    assert_eq!(health(&pool.get()), "Suspended");
+    assert_eq!(health_at("Paused"), "Suspended");
 
     group.hide(true);
-    pool.wait_reason("GroupNotFound");
-    assert_eq!(health(&pool.get()), "Degraded");
+    assert_eq!(health_at("GroupNotFound"), "Degraded");
 
     rig.operator.kill();
     pool.edit(json!({"minReplicas": 2}));
