@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use machinepool_sim::{Fault, GroupSpec, Kind, Scope};
+use machinepool_sim::{Fault, GroupSpec, Kind, Outcome, Scope};
 use serde_json::json;
 
 use super::{FIXTURE, calls};
@@ -45,12 +45,13 @@ fn a_poll_at_rest_costs_two_calls_for_a_cluster_and_now_and_then_one_for_a_pool(
     rig.polls(&groups[0]);
 
     let start = rig.cloud.calls().len();
-    let count = |operation| rig.cloud.calls()[start..].iter().filter(|it| it.operation == operation).count();
-    rig.until("ten polls", || count("ManagedClusters_Get") >= 10);
-    rig.operator.kill();
+    let earlier_polls = calls(&rig, "ManagedClusters_Get").len();
+    rig.until("ten polls", || calls(&rig, "ManagedClusters_Get").len() >= earlier_polls + 10);
+    let made = rig.cloud.calls().split_off(start);
+    let count = |operation| made.iter().filter(|it| it.operation == operation).count();
     let [polls, sets, machines] =
         ["ManagedClusters_Get", "VirtualMachineScaleSets_List", "VirtualMachineScaleSetVMs_List"].map(count);
-    assert_eq!(rig.cloud.calls().len() - start, polls + sets + machines);
+    assert_eq!(made.len(), polls + sets + machines);
     assert!(sets <= polls + 1, "{sets} in {polls}");
     assert!(machines <= groups.len() * (polls / 5 + 1), "{machines} in {polls}");
 }
@@ -58,7 +59,8 @@ fn a_poll_at_rest_costs_two_calls_for_a_cluster_and_now_and_then_one_for_a_pool(
 #[test]
 fn a_throttled_subscription_waits_as_told_while_another_goes_on() {
     let rig = Rig::start();
-    let (slowed, _pool) = FIXTURE.adopted(&rig, 0);
+    let (slowed, slowed_pool) = FIXTURE.adopted(&rig, 0);
+    slowed_pool.wait_capacity();
     let key = rig.cloud.add_account();
     let other =
         FIXTURE.group(&rig, GroupSpec { account: Some(key.account.clone()), ..GroupSpec::new("other", 0) });
@@ -69,6 +71,9 @@ fn a_throttled_subscription_waits_as_told_while_another_goes_on() {
 
     let throttle = Fault::Throttle { retry_after: Some(Duration::from_mins(2)) };
     rig.cloud.inject(throttle, Scope::operation("ManagedClusters_Get").group(&slowed).times(1));
+    rig.until("a poll is throttled", || {
+        rig.cloud.calls().iter().any(|call| call.outcome == Outcome::Faulted(throttle))
+    });
     let pool = rig.pool("other", &other, json!({"replicas": 1, "credentialsRef": {"name": "other"}}));
     pool.wait_size(&other, 1);
     let slowed_calls =

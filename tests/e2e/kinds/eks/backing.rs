@@ -54,9 +54,14 @@ fn at_rest_a_node_group_costs_one_call_and_shares_the_rest() {
     let expected =
         ["DescribeAutoScalingGroups", "DescribeNodegroup", "DescribePolicies", "DescribeScheduledActions"];
     assert_eq!(operations, expected.into());
-    let batches: Vec<_> = calls.iter().filter(|call| call.operation == expected[0]).collect();
-    assert!(batches.iter().any(|call| call.groups.len() == 3));
-    assert!(calls.len() <= (batches.len() + 1) * 5, "{calls:?}");
+    let batches = calls.iter().filter(|call| call.operation == expected[0]).count();
+    assert!(calls.len() <= (batches + 1) * 5, "{calls:?}");
+
+    // Rounds that outlast the interval drift apart, so this takes a longer one.
+    rig.operator.set_env("MACHINEPOOL_POLL_INTERVAL", "5s").start();
+    rig.until("one call describes every group", || {
+        calls_of(&rig, expected[0]).iter().any(|call| call.groups.len() == groups.len())
+    });
 }
 
 #[test]

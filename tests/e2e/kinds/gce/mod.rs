@@ -65,7 +65,7 @@ pub fn assert_reads_are_shared(rig: &Rig, groups: &[Group], shared: &[&str]) {
         assert!(count(OWN) <= count(LISTING) + 1, "{}", group.name());
     }
     let is_whole = |call: &Call| call.operation == LISTING && call.groups.len() == groups.len();
-    // Rounds drift apart under load, and start together again after a restart.
-    rig.operator.start();
+    // Rounds that outlast the interval drift apart, so this takes a longer one.
+    rig.operator.set_env("MACHINEPOOL_POLL_INTERVAL", "5s").start();
     rig.until("one call lists every group", || rig.cloud.calls()[start..].iter().any(is_whole));
 }
