@@ -64,7 +64,6 @@ struct State {
     drains: HashMap<PoolKey, usize>,
     /// Pools one of whose Nodes has come or gone since their last pass.
     stirred: HashSet<PoolKey>,
-    synced: bool,
 }
 
 struct Entry {
@@ -173,15 +172,9 @@ impl Fleet {
         state.by_claim.pools(claims).iter().for_each(|pool| self.waker.wake(pool));
     }
 
-    /// Ends a full listing, and returns the pools that were not in it.
-    pub fn finish_listing(&self, listed: &HashSet<PoolKey>) -> Vec<PoolKey> {
-        let mut state = self.state.lock();
-        state.synced = true;
-        state.pools.keys().filter(|pool| !listed.contains(pool)).cloned().collect()
-    }
-
-    pub fn is_synced(&self) -> bool {
-        self.state.lock().synced
+    /// The pools that a full listing did not have.
+    pub fn unlisted(&self, listed: &HashSet<PoolKey>) -> Vec<PoolKey> {
+        self.state.lock().pools.keys().filter(|pool| !listed.contains(pool)).cloned().collect()
     }
 
     pub fn wake_all(&self) {

@@ -10,6 +10,7 @@ mod reconcile;
 mod selector;
 mod sessions;
 mod tenure;
+mod turns;
 
 use std::convert::Infallible;
 use std::net::SocketAddr;
@@ -30,6 +31,7 @@ use self::fleet::{Fleet, Waker};
 use self::probes::Probes;
 use self::sessions::Sessions;
 use self::tenure::Tenure;
+use self::turns::Turns;
 use crate::cloud::Accounts;
 use crate::cluster::{
     self, AutoscalerStatus, Cluster, ConfigMapName, Election, NodeChange, NodeIndex, Secrets, Term,
@@ -58,10 +60,11 @@ struct Context {
     secrets: Secrets,
     cluster_autoscaler: AutoscalerStatus,
     accounts: Accounts,
-    fleet: Fleet,
     pools_listed: SetOnce<()>,
+    fleet: Fleet,
     sessions: Sessions,
     tenure: Tenure,
+    turns: Turns,
 }
 
 /// Runs until `shutdown` completes. Losing the Lease or the CRD is an error: the next process then starts
@@ -77,7 +80,7 @@ pub async fn run(
     let (store, writer) = reflector::store();
     let (crd, term) = (CrdCheck::default(), OnceCell::new());
     let passes = applier(
-        |pool, context| Box::pin(reconcile::reconcile(pool, context)),
+        |pool, context| Box::pin(reconcile::reconcile(ObjectRef::from_obj(&*pool), store.clone(), context)),
         |_, _: &Infallible, _| Action::await_change(),
         context.clone(),
         store.clone(),
@@ -101,7 +104,7 @@ pub async fn run(
             .await
             .with_context(|| format!("cannot listen on {listen}"))?;
         tracing::info!(address = %listener.local_addr()?, "listening");
-        let probes = Probes { context: context.clone(), pools: store, crd: crd.clone() };
+        let probes = Probes { context: context.clone(), pools: store.clone(), crd: crd.clone() };
         tokio::select! {
             stopped = operate => stopped,
             stopped = crd.follow(&context.cluster) => stopped,
@@ -192,6 +195,7 @@ impl Context {
             pools_listed: SetOnce::new(),
             sessions: Sessions::default(),
             tenure: Tenure::default(),
+            turns: Turns::default(),
             cluster,
             settings,
         }

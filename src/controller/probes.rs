@@ -43,7 +43,7 @@ async fn health(State(Probes { context, .. }): State<Probes>) -> impl IntoRespon
 
 /// A standby is ready too, or a rollout would wait for ever.
 async fn ready(State(Probes { context, crd, .. }): State<Probes>) -> impl IntoResponse {
-    let is_synced = context.nodes.synced().now_or_never().is_some() && context.fleet.is_synced();
+    let is_synced = context.nodes.synced().now_or_never().is_some() && context.pools_listed.initialized();
     answer(crd.complaint().or_else(|| (!is_synced).then(|| "pools and Nodes are still being listed".into())))
 }
 

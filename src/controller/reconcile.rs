@@ -10,6 +10,7 @@ use futures::StreamExt;
 use kube::Resource;
 use kube::runtime::controller::Action;
 use kube::runtime::reflector::store::Writer;
+use kube::runtime::reflector::{ObjectRef, Store};
 use kube::runtime::watcher::Event;
 use tokio::time::Instant;
 use tracing::Instrument;
@@ -24,26 +25,37 @@ use crate::{backoff, metrics};
 
 const LONGEST_RETRY: Duration = Duration::from_mins(1);
 
-pub(super) async fn reconcile(stored: Arc<Stored>, context: Arc<Context>) -> Result<Action, Infallible> {
+pub(super) async fn reconcile(
+    name: ObjectRef<Stored>,
+    pools: Store<Stored>,
+    context: Arc<Context>,
+) -> Result<Action, Infallible> {
     if !context.tenure.has_begun() {
         // Every pool is woken when it begins.
         return Ok(Action::await_change());
     }
+    let wait = context.turns.take(|| visit(&name, &pools, &context)).await;
+    Ok(wait.map_or_else(Action::await_change, Action::requeue))
+}
+
+/// Returns when to come again. The pool is looked up only now, since it may change while it waits for its turn.
+async fn visit(name: &ObjectRef<Stored>, pools: &Store<Stored>, context: &Context) -> Option<Duration> {
     let _running = context.sessions.admit().await;
+    let stored = pools.get(name)?;
     let key = PoolKey::of(&*stored);
     let Some(pool) = stored.0.as_ref().ok().filter(|pool| context.fleet.serves(*pool)) else {
         context.sessions.end(&key);
-        return Ok(Action::await_change());
+        return None;
     };
     let (mut session, begun) = (context.sessions.take(&key, pool), Instant::now());
     let wait =
-        run(pool, &key, &mut session, &context).instrument(tracing::info_span!("pass", pool = %key)).await;
+        run(pool, &key, &mut session, context).instrument(tracing::info_span!("pass", pool = %key)).await;
     context.sessions.put_back(&key, session);
     metrics::time_pass(begun.elapsed());
 
     // Nothing tells when a Secret is rotated, so it is read again at the pace of the poll.
     let secret = pool.spec.credentials_ref.as_ref().map(|_| context.settings.poll_interval);
-    Ok(wait.into_iter().chain(secret).min().map_or_else(Action::await_change, Action::requeue))
+    wait.into_iter().chain(secret).min()
 }
 
 async fn run(
@@ -89,7 +101,7 @@ pub(super) async fn follow_pools(context: &Context, mut store: Writer<Stored>) {
             Event::Init => listed.clear(),
             Event::InitApply(stored) => drop(listed.insert(note(context, stored))),
             Event::InitDone => {
-                fleet.finish_listing(&std::mem::take(&mut listed)).iter().for_each(forget);
+                fleet.unlisted(&std::mem::take(&mut listed)).iter().for_each(forget);
                 let _already = context.pools_listed.set(());
                 fleet.wake_all();
             }

@@ -1,0 +1,56 @@
+//! Lets a few passes run at a time. Each needs a connection to the API server, and a thousand at once
+//! would take most of the process's memory.
+
+use std::time::Duration;
+
+use tokio::sync::Semaphore;
+
+const AT_ONCE: usize = 16;
+/// A pass that takes longer is waiting for something slow. It goes on, but no longer keeps others waiting.
+const LONGEST_TURN: Duration = Duration::from_millis(250);
+
+pub(super) struct Turns(Semaphore);
+
+impl Default for Turns {
+    fn default() -> Self {
+        Self(Semaphore::new(AT_ONCE))
+    }
+}
+
+impl Turns {
+    /// Makes the pass only once its turn has come, so that those who wait take no room.
+    pub async fn take<Pass: Future>(&self, pass: impl FnOnce() -> Pass) -> Pass::Output {
+        let turn = self.0.acquire().await;
+        let mut pass = Box::pin(pass());
+        if let Ok(output) = tokio::time::timeout(LONGEST_TURN, &mut pass).await {
+            return output;
+        }
+        drop(turn);
+        pass.await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::future::join_all;
+    use tokio::time::{Instant, sleep};
+
+    use super::*;
+
+    /// When the last of two full rounds of passes begins.
+    async fn last_start(pass_takes: Duration) -> Option<Duration> {
+        let (turns, start) = (Turns::default(), Instant::now());
+        let pass = || async {
+            let began = start.elapsed();
+            sleep(pass_takes).await;
+            began
+        };
+        join_all((0..AT_ONCE * 2).map(|_| turns.take(pass))).await.pop()
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn passes_wait_for_those_before_them_but_not_for_ones_that_hang() {
+        assert_eq!(last_start(LONGEST_TURN / 2).await, Some(LONGEST_TURN / 2));
+        assert_eq!(last_start(Duration::from_hours(1)).await, Some(LONGEST_TURN));
+    }
+}
