@@ -8,6 +8,8 @@ use super::MachinePool;
 pub const MANAGED_BY: &str = "cluster.x-k8s.io/replicas-managed-by";
 pub const PAUSED: &str = "cluster.x-k8s.io/paused";
 pub const CONFIRM_REPLICAS: &str = "machinepool.dev/confirm-replicas";
+/// The manifest of the last client-side `kubectl apply`.
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 // The operator's notes on what it did itself. They are annotations, since a backup drops status.
 

@@ -3,14 +3,16 @@
 //! The operator writes each together with a note of its own. The value is the operator's while the note
 //! agrees, unless someone states the value without the note. Whoever states both is restoring a backup.
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ManagedFieldsEntry;
-use serde_json::Value;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{FieldsV1, ManagedFieldsEntry};
+use serde_json::{Value, json};
 
-use super::annotations::{COPIED_REPLICAS, MANAGED_BY, OWNS_MANAGED_BY};
+use super::annotations::{COPIED_REPLICAS, LAST_APPLIED, MANAGED_BY, OWNS_MANAGED_BY};
 use super::{MANAGER, MachinePool};
 
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 const REPLICAS: &[&str] = &["spec", "replicas"];
+const REPLICAS_NOTE: &[&str] = &["metadata", "annotations", COPIED_REPLICAS];
+const HAND_OFF: &[&str] = &["metadata", "annotations", MANAGED_BY];
+const HAND_OFF_NOTE: &[&str] = &["metadata", "annotations", OWNS_MANAGED_BY];
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Author {
@@ -28,7 +30,7 @@ impl MachinePool {
     pub fn replicas(&self) -> Option<(u32, Author)> {
         let replicas = self.spec.replicas?;
         let noted = self.annotation(COPIED_REPLICAS) == Some(&replicas.to_string());
-        if noted && !self.stated_without_note(REPLICAS, &replicas.into(), COPIED_REPLICAS) {
+        if noted && !self.stated_without_note(REPLICAS, &replicas.into(), REPLICAS_NOTE) {
             return Some((replicas, Author::Operator));
         }
         let is_scale = |entry: &ManagedFieldsEntry| entry.subresource.as_deref() == Some("scale");
@@ -46,10 +48,9 @@ impl MachinePool {
     /// The hand-off annotation's value, if someone other than the operator put it there.
     pub fn foreign_managed_by(&self) -> Option<&str> {
         let value = self.annotation(MANAGED_BY)?;
-        let path = ["metadata", "annotations", MANAGED_BY];
         let ours = value == "true"
             && self.annotation(OWNS_MANAGED_BY).is_some()
-            && !self.stated_without_note(&path, &value.into(), OWNS_MANAGED_BY);
+            && !self.stated_without_note(HAND_OFF, &value.into(), HAND_OFF_NOTE);
         (!ours).then_some(value)
     }
 
@@ -61,25 +62,35 @@ impl MachinePool {
 
     /// Drops the field ownership that nothing here reads, which is most of a pool's weight in memory.
     pub fn shed_unread_ownership(&mut self) {
-        if let Some(entries) = &mut self.metadata.managed_fields {
-            entries.retain(|entry| entry.manager.as_deref() != Some(MANAGER));
+        let Some(entries) = &mut self.metadata.managed_fields else { return };
+        entries.retain(|entry| is_others(entry) && (owns(entry, REPLICAS) || owns(entry, HAND_OFF)));
+        for entry in entries {
+            let read = [REPLICAS, REPLICAS_NOTE, HAND_OFF, HAND_OFF_NOTE];
+            let mut kept = Value::Null;
+            for path in read.into_iter().filter(|path| owns(entry, path)) {
+                *path.iter().fold(&mut kept, |fields, key| &mut fields[format!("f:{key}")]) = json!({});
+            }
+            entry.fields_v1 = Some(FieldsV1(kept));
         }
     }
 
-    fn stated_without_note(&self, path: &[&str], value: &Value, note: &str) -> bool {
-        let note = ["metadata", "annotations", note];
+    fn stated_without_note(&self, path: &[&str], value: &Value, note: &[&str]) -> bool {
         // A client-side apply that repeats the live value leaves no trace in managedFields.
         let applied = self.annotation(LAST_APPLIED).and_then(|json| serde_json::from_str::<Value>(json).ok());
         let in_manifest = applied.is_some_and(|applied| {
-            find(&applied, path, "") == Some(value) && find(&applied, &note, "").is_none()
+            find(&applied, path, "") == Some(value) && find(&applied, note, "").is_none()
         });
-        in_manifest || self.other_owners(path).any(|entry| !owns(entry, &note))
+        in_manifest || self.other_owners(path).any(|entry| !owns(entry, note))
     }
 
     fn other_owners(&self, path: &[&str]) -> impl Iterator<Item = &ManagedFieldsEntry> {
         let entries = self.metadata.managed_fields.iter().flatten();
-        entries.filter(move |entry| entry.manager.as_deref() != Some(MANAGER) && owns(entry, path))
+        entries.filter(move |entry| is_others(entry) && owns(entry, path))
     }
+}
+
+fn is_others(entry: &ManagedFieldsEntry) -> bool {
+    entry.manager.as_deref() != Some(MANAGER)
 }
 
 fn owns(entry: &ManagedFieldsEntry, path: &[&str]) -> bool {

@@ -21,7 +21,7 @@ pub enum Precondition {
 }
 
 impl Cluster {
-    fn pools<K>(&self, namespace: Option<&str>) -> Api<K>
+    pub(super) fn pools<K>(&self, namespace: Option<&str>) -> Api<K>
     where
         K: Resource<DynamicType = (), Scope = kube::core::NamespaceResourceScope>,
     {

@@ -9,10 +9,9 @@ use serde_json::{Value, json};
 
 use super::MANAGER;
 use crate::api::MachinePool;
+use crate::api::annotations::LAST_APPLIED;
 use crate::cluster::Cluster;
 use crate::cluster::error::{Error, request};
-
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 pub struct Proposal {
     pub pool: MachinePool,

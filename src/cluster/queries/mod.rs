@@ -40,11 +40,7 @@ pub struct NodeDetails {
 impl Cluster {
     /// Without a namespace, those of all.
     pub async fn list_pools(&self, namespace: Option<&str>) -> Result<Vec<Listed>, Error> {
-        let api = match namespace {
-            Some(namespace) => Api::namespaced(self.client.clone(), namespace),
-            None => Api::all(self.client.clone()),
-        };
-        list_all(&api, ListParams::default(), Some).await
+        list_all(&self.pools(namespace), ListParams::default(), Some).await
     }
 
     pub async fn set_paused(&self, namespace: &str, name: &str, paused: bool) -> Result<(), Error> {
