@@ -25,6 +25,11 @@ pub(super) fn weigh(draft: &mut Draft, target: u32, goal: &Goal) -> Option<Findi
     let last = draft.plan.status.ledger.take();
     let mut ledger = Ledger { target, asked, max, autoscaled, ..last.clone().unwrap_or_default() };
 
+    // A confirmation is noted as spent one write before its hold is released, and that second write can be lost.
+    // So it is stale only if it was spent before the hold began.
+    let confirmation = draft.pool.annotation(CONFIRM_REPLICAS);
+    let is_spent = confirmation.is_some() && draft.pool.annotation(SPENT_CONFIRMATION) == confirmation;
+    ledger.stale_confirmation = is_spent && (ledger.stale_confirmation || ledger.hold.is_none());
     ledger.vacated &= last.as_ref().is_some_and(|last| last.target == target);
 
     match last {
@@ -47,6 +52,7 @@ pub(super) fn weigh(draft: &mut Draft, target: u32, goal: &Goal) -> Option<Findi
     }
     ledger.restored |= target == goal.count;
     let objection = contest(draft, &mut ledger, goal.count).or(hold(draft, &mut ledger, goal));
+    ledger.stale_confirmation &= ledger.hold.is_some();
     draft.plan.status.ledger = Some(ledger);
     objection
 }
@@ -97,8 +103,7 @@ fn hold(draft: &mut Draft, ledger: &mut Ledger, goal: &Goal) -> Option<Finding> 
     let cause = ledger.hold?;
 
     let confirmation = draft.pool.annotation(CONFIRM_REPLICAS);
-    let spent = confirmation.is_some() && draft.pool.annotation(SPENT_CONFIRMATION) == confirmation;
-    if !spent && confirmation.is_some_and(|number| number.trim().parse() == Ok(count)) {
+    if !ledger.stale_confirmation && confirmation.is_some_and(|number| number.trim().parse() == Ok(count)) {
         ledger.hold = None;
         draft.annotate(SPENT_CONFIRMATION, confirmation.map(str::to_owned));
         draft.announce(Notice::normal(
@@ -116,7 +121,8 @@ fn hold(draft: &mut Draft, ledger: &mut Ledger, goal: &Goal) -> Option<Finding> 
     let field = if goal.owner == Owner::Autoscaler { "raise maxReplicas" } else { "change replicas" };
     let name = draft.pool.metadata.name.as_deref().unwrap_or_default();
     let namespace = draft.pool.metadata.namespace.as_deref().unwrap_or_default();
-    let first = if spent { "remove the annotation, which has been used, and then " } else { "" };
+    let first =
+        if ledger.stale_confirmation { "remove the annotation, which has been used, and then " } else { "" };
     let message = format!(
         "{cause}, and going from {target} to {count} would remove {}. Either {field}, or {first}run: \
          kubectl -n {namespace} annotate --overwrite mpool {name} {CONFIRM_REPLICAS}={count}",

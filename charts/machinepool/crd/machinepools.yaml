@@ -1040,6 +1040,11 @@ spec:
                     description: Since when the group has had fewer machines than its target, during a shrink.
                     format: date-time
                     type: string
+                  staleConfirmation:
+                    description: >-
+                      The pool's confirmation was used up on an earlier hold, and does not release
+                      this one.
+                    type: boolean
                   target:
                     description: The cloud's target, as last accounted for.
                     format: int32

@@ -114,14 +114,12 @@ fn is_current(pool: &MachinePool, status: &Status) -> bool {
 
 /// Whether the status still reports a hold that a confirmation releases.
 fn reports_answered_hold(pool: &MachinePool, status: &Status) -> bool {
-    let hold =
-        status.condition("Ready").filter(|it| it.reason == Reason::ShrinkNeedsConfirmation.to_string());
-    let (Some(hold), Some(confirmation)) = (hold, pool.annotation(CONFIRM_REPLICAS)) else { return false };
+    let is_held =
+        status.condition("Ready").is_some_and(|it| it.reason == Reason::ShrinkNeedsConfirmation.to_string());
+    let Some(confirmation) = pool.annotation(CONFIRM_REPLICAS).filter(|_| is_held) else { return false };
     let asked = if status.autoscaler.is_some() { status.target_replicas } else { pool.spec.replicas };
     let fits = asked.is_some_and(|asked| confirmation.trim().parse() == Ok(pool.spec.clamp(asked)));
-    // The operator notes a confirmation as spent one write before it reports the release. In between, the
-    // annotations are just as they are under a later hold, and only that hold's message tells the two apart.
-    let spent_on_earlier_hold =
-        pool.annotation(SPENT_CONFIRMATION) == Some(confirmation) && hold.message.contains("has been used");
-    fits && !spent_on_earlier_hold
+    let is_stale = pool.annotation(SPENT_CONFIRMATION) == Some(confirmation)
+        && status.ledger.as_ref().is_some_and(|ledger| ledger.stale_confirmation);
+    fits && !is_stale
 }

@@ -29,6 +29,19 @@ fn adopting_with_a_large_shrink_waits_for_a_confirmation_which_works_once() {
 }
 
 #[test]
+fn a_confirmation_outlasts_a_crash_between_its_two_writes() {
+    let rig = Rig::start();
+    let group = rig.group(Kind::Aws, GroupSpec::new("workers", 1));
+    let pool = rig.pool("workers", &group, json!({"replicas": 0}));
+    pool.wait_reason("ShrinkNeedsConfirmation");
+    rig.operator.kill();
+    pool.annotate(CONFIRM, Some("0"));
+    pool.annotate("machinepool.dev/spent-confirmation", Some("0"));
+    rig.operator.start();
+    pool.wait_size(&group, 0);
+}
+
+#[test]
 fn adopting_is_held_by_a_bound_or_by_zero_but_not_by_a_small_shrink() {
     let rig = Rig::start();
     let cases = [("bound", 8, json!({"maxReplicas": 2})), ("zero", 1, json!({"replicas": 0}))];
