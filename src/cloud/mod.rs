@@ -43,6 +43,11 @@ pub fn tag_rules(block: &Block) -> &'static TagRules {
     provider(block).tag_rules()
 }
 
+/// A variable of the operator's environment, unless it is blank.
+fn setting(variable: &str) -> Option<String> {
+    std::env::var(variable).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
 /// A company's cloud, which may have several kinds of group.
 trait Provider: Sync {
     fn name(&self) -> &'static str;

@@ -51,6 +51,11 @@ impl Fault {
         Self::new(FaultKind::Credentials, message)
     }
 
+    /// For a write that only a block with a definition calls for.
+    pub fn no_definition() -> Self {
+        Self::refused("the spec has no definition")
+    }
+
     pub fn is_transient(&self) -> bool {
         matches!(self.kind, FaultKind::Throttled { .. } | FaultKind::Busy | FaultKind::Unreachable)
     }

@@ -30,6 +30,8 @@ impl Started {
 #[serde(rename_all = "PascalCase")]
 struct Activity {
     scaling_activity_id: String,
+    #[serde(default)]
+    description: String,
     status_code: String,
     status_message: Option<String>,
     error_code: Option<String>,
@@ -52,6 +54,11 @@ impl Activity {
         let lacks_capacity = ["Quota", "NoStock"].iter().any(|word| code.contains(word));
         let kind = if lacks_capacity { FaultKind::Capacity } else { FaultKind::Refused };
         Some(Fault::new(kind, format!("the scaling activity {ending}: {why}")))
+    }
+
+    fn launch_failure(&self) -> Option<String> {
+        let is_removal = self.description.starts_with("Remove");
+        self.failure().filter(|_| !is_removal && !self.is_old()).map(|fault| fault.message)
     }
 
     fn is_old(&self) -> bool {
@@ -87,10 +94,7 @@ pub async fn launch_failure(client: &Client, group: &ScalingGroup) -> Result<Opt
         return Ok(Some(why.into()));
     }
     match listing::page::<Activity>(client, groups::only(&group.id), 1, 1).await {
-        Ok(mut page) => {
-            let newest = page.items.pop().filter(|activity| !activity.is_old());
-            Ok(newest.and_then(|activity| activity.failure()).map(|fault| fault.message))
-        }
+        Ok(page) => Ok(page.items.first().and_then(Activity::launch_failure)),
         Err(fault) if fault.is_throttling() => Err(fault),
         Err(fault) => {
             tracing::warn!(%fault, group = group.id, "cannot tell why machines are lacking");
@@ -104,6 +108,17 @@ mod tests {
     use serde_json::{from_value, json};
 
     use super::*;
+
+    #[test]
+    fn a_failed_removal_is_no_failed_launch() {
+        let failure = |description| {
+            let activity =
+                json!({"ScalingActivityId": "asa-1", "StatusCode": "Failed", "Description": description});
+            from_value::<Activity>(activity).unwrap().launch_failure()
+        };
+        assert!(failure(r#"Add "1" ECS instance"#).is_some());
+        assert_eq!(failure(r#"Remove "1" ECS instance"#), None);
+    }
 
     #[test]
     fn the_age_of_an_activity_is_read_from_a_time_without_seconds() {

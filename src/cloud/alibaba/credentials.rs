@@ -8,8 +8,8 @@ use tokio::sync::Mutex;
 use super::fault::Refusal;
 use super::service::Service;
 use super::signer;
-use crate::cloud::Secret;
 use crate::cloud::http::send;
+use crate::cloud::{Secret, setting};
 use crate::model::Fault;
 
 const KEY_NAMES: [&str; 2] = ["ALIBABA_CLOUD_ACCESS_KEY_ID", "ALIBABA_CLOUD_ACCESS_KEY_SECRET"];
@@ -46,14 +46,14 @@ impl Credentials {
 
     /// A key comes before a role, as in Alibaba's SDKs.
     pub fn from_env() -> Result<Self, Fault> {
-        let require = |name| variable(name).ok_or_else(|| Fault::credentials(format!("{name} is not set")));
-        if let Some([id, key]) = key_names(|name| variable(name).is_some()) {
-            let token = variable(SECURITY_TOKEN);
+        let require = |name| setting(name).ok_or_else(|| Fault::credentials(format!("{name} is not set")));
+        if let Some([id, key]) = key_names(|name| setting(name).is_some()) {
+            let token = setting(SECURITY_TOKEN);
             return Ok(Self::Key(Key { id: require(id)?, secret: require(key)?, token }));
         }
         let neither = || Fault::credentials(format!("neither {} nor {ROLE_ARN} is set", KEY_NAMES[0]));
         Ok(Self::Role(Role {
-            arn: variable(ROLE_ARN).ok_or_else(neither)?,
+            arn: setting(ROLE_ARN).ok_or_else(neither)?,
             provider: require("ALIBABA_CLOUD_OIDC_PROVIDER_ARN")?,
             token_file: require("ALIBABA_CLOUD_OIDC_TOKEN_FILE")?,
             session: Mutex::default(),
@@ -80,10 +80,6 @@ impl Credentials {
 /// The pair of names that is in use. Halves of different pairs are never put together.
 fn key_names(is_set: impl Fn(&str) -> bool) -> Option<[&'static str; 2]> {
     [KEY_NAMES, OLDER_KEY_NAMES].into_iter().find(|names| names.iter().any(|name| is_set(name)))
-}
-
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
 pub struct Role {

@@ -17,7 +17,7 @@ use crate::api::block::alibaba::{Definition, LaunchTemplate};
 use crate::model::{DefinitionDrift, Fault};
 
 pub fn of(spec: &Spec) -> Result<&Definition, Fault> {
-    spec.definition.as_ref().ok_or_else(|| Fault::refused("the spec has no definition"))
+    spec.definition.as_ref().ok_or_else(Fault::no_definition)
 }
 
 pub async fn template_id(client: &Client, wanted: &LaunchTemplate) -> Result<String, Fault> {

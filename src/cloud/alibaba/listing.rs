@@ -48,22 +48,47 @@ pub async fn page<T: Listed>(
 
 /// Every item once, in the order of their IDs, or a fault.
 pub async fn all<T: Listed>(client: &Client, filter: Params) -> Result<Vec<T>, Fault> {
-    let (filter, first_total) = (&filter, &OnceLock::new());
-    let mut items = all_pages(|position: Option<(usize, usize)>| async move {
+    steady(|number| page(client, filter.clone(), number, T::PAGE_SIZE)).await
+}
+
+/// If one item goes and another comes between two pages, the total stays and a third item is skipped. Only a
+/// second listing shows that.
+async fn steady<T: Listed, Reply>(page: impl Fn(usize) -> Reply) -> Result<Vec<T>, Fault>
+where
+    Reply: Future<Output = Result<Page<T>, Fault>>,
+{
+    let pages = read_pages(&page).await?;
+    if pages.len() > 1 {
+        let again = read_pages(&page).await?;
+        if ids(&again) != ids(&pages) {
+            return Err(shifted::<T>());
+        }
+    }
+    let distinct = ids(&pages).len();
+    let mut items: Vec<_> = pages.into_iter().flatten().collect();
+    items.sort_by(|one, other| one.id().cmp(other.id()));
+    (items.len() == distinct).then_some(items).ok_or_else(shifted::<T>)
+}
+
+async fn read_pages<T: Listed, Reply>(page: &impl Fn(usize) -> Reply) -> Result<Vec<Vec<T>>, Fault>
+where
+    Reply: Future<Output = Result<Page<T>, Fault>>,
+{
+    let first_total = &OnceLock::new();
+    all_pages(|position: Option<(usize, usize)>| async move {
         let (number, seen) = position.unwrap_or((1, 0));
-        let Page { items, total } = page::<T>(client, filter.clone(), number, T::PAGE_SIZE).await?;
+        let Page { items, total } = page(number).await?;
         let seen = seen + items.len();
         if total != *first_total.get_or_init(|| total) || (items.is_empty() && seen < total) {
             return Err(shifted::<T>());
         }
-        Ok((items, (seen < total).then_some((number + 1, seen))))
+        Ok((vec![items], (seen < total).then_some((number + 1, seen))))
     })
-    .await?;
-    if items.iter().map(T::id).collect::<HashSet<_>>().len() < items.len() {
-        return Err(shifted::<T>());
-    }
-    items.sort_by(|one, other| one.id().cmp(other.id()));
-    Ok(items)
+    .await
+}
+
+fn ids<T: Listed>(pages: &[Vec<T>]) -> HashSet<&str> {
+    pages.iter().flatten().map(T::id).collect()
 }
 
 /// Like [`all`], for what a read of the size should not wait long for.
@@ -95,4 +120,37 @@ fn items<T: Listed>(mut reply: Value) -> Result<Vec<T>, Fault> {
 
 fn unreadable<T: Listed>() -> Fault {
     Fault::unreachable(format!("{}: the reply could not be read", T::ACTION))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use super::*;
+
+    impl Listed for String {
+        const ACTION: &str = "List";
+        const ITEMS: &str = "";
+
+        fn id(&self) -> &str {
+            self
+        }
+    }
+
+    /// Lists `abcd` two to a page. After so many calls, `a` has gone and `e` has come.
+    async fn list_with_a_replacement(after_calls: usize) -> Result<String, Fault> {
+        let calls = Cell::new(0);
+        let page = |number: usize| {
+            let all = if calls.replace(calls.get() + 1) < after_calls { "abcd" } else { "bcde" };
+            let items = all.chars().skip((number - 1) * 2).take(2).map(String::from).collect();
+            std::future::ready(Ok(Page { items, total: all.len() }))
+        };
+        Ok(steady(page).await?.concat())
+    }
+
+    #[tokio::test]
+    async fn a_replacement_between_two_pages_hides_no_item() {
+        assert_eq!(list_with_a_replacement(0).await.as_deref(), Ok("bcde"));
+        assert_eq!(list_with_a_replacement(1).await, Err(shifted::<String>()));
+    }
 }

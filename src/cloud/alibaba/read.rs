@@ -132,7 +132,7 @@ impl Round<'_> {
             return Ok(None);
         }
         let total = listing::page::<Instance>(self.client, Params::default(), 1, 1).await?.total;
-        if total.div_ceil(Instance::PAGE_SIZE) >= self.size {
+        if 2 * total.div_ceil(Instance::PAGE_SIZE) >= self.size {
             return Ok(None);
         }
         listing::all(self.client, Params::default()).await.map(Some)

@@ -92,7 +92,8 @@ impl Client {
         let region = Region::new(self.region.clone());
         // The SDK must not retry: a removal that is sent twice lowers the target twice.
         let ambient = aws_config::defaults(BehaviorVersion::latest()).retry_config(RetryConfig::disabled());
-        // Its region is where a web identity is exchanged. One pool's mistyped region must not decide that.
+        // Its region is where a web identity is exchanged. The environment's comes first, and EKS sets one, so
+        // that the first pool's mistyped region does not break every pool.
         let home =
             RegionProviderChain::first_try(EnvironmentVariableRegionProvider::new()).or_else(region.clone());
         let ambient = AMBIENT.get_or_init(|| Box::pin(ambient.region(home).load())).await;

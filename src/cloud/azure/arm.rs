@@ -5,12 +5,13 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::credentials::Credentials;
+use super::fault;
 use super::limits::{self, Limit, Patience};
-use super::{fault, setting};
 use crate::api::block::aks::Aks;
 use crate::cloud::Secret;
 use crate::cloud::call::all_pages;
 use crate::cloud::http::{self, Endpoint, Reply};
+use crate::cloud::setting;
 use crate::model::Fault;
 
 const PUBLIC_CLOUD: &str = "https://management.azure.com";

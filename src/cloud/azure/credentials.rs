@@ -12,9 +12,9 @@ use azure_identity::{
 };
 use uuid::Uuid;
 
-use super::{fault, setting};
-use crate::cloud::Secret;
+use super::fault;
 use crate::cloud::call::{call, root_cause};
+use crate::cloud::{Secret, setting};
 use crate::model::{Fault, FaultKind};
 
 const TENANT_ID: &str = "AZURE_TENANT_ID";

@@ -41,7 +41,8 @@ impl Limit {
     /// A tenth below Azure's own burst, since calls do not arrive as evenly as they leave.
     fn budget(&self) -> Budget {
         let (burst, per_minute) = match self {
-            Self::Reads => (250, 1500),
+            // Azure allows 250. With less, a poll of any size leaves half of them to others.
+            Self::Reads => (200, 1500),
             Self::GetCluster(_) | Self::OtherAks => (60, 60),
             Self::PutAgentPool(_) => (20, 1),
             Self::Operations => (200, 120),

@@ -113,7 +113,3 @@ fn aks(block: &Block) -> Result<&Aks, Fault> {
         _ => Err(Fault::refused("Azure has no such kind of group")),
     }
 }
-
-fn setting(variable: &str) -> Option<String> {
-    std::env::var(variable).ok().filter(|value| !value.is_empty())
-}

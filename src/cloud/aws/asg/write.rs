@@ -131,7 +131,7 @@ async fn redefine(sdk: &Sdk, block: &Aws, group: &Group) -> Result<(), Fault> {
 }
 
 fn definition(block: &Aws) -> Result<&Definition, Fault> {
-    block.definition.as_ref().ok_or_else(|| Fault::refused("the spec has no definition"))
+    block.definition.as_ref().ok_or_else(Fault::no_definition)
 }
 
 fn template(definition: &Definition) -> LaunchTemplateSpecification {

@@ -32,6 +32,8 @@ pub struct NodeGroup {
 }
 
 pub async fn describe(client: &Client, block: &Eks) -> Result<Option<NodeGroup>, Fault> {
+    // A read that began before our update says nothing about its end.
+    let follows_own_update = client.own_updates.is_running(block);
     let request = client.services().await.eks.describe_nodegroup();
     let request = request.cluster_name(&block.cluster).nodegroup_name(&block.node_group);
     let Some(reply) = send_unless(NOT_FOUND, "DescribeNodegroup", request.send()).await? else {
@@ -39,7 +41,7 @@ pub async fn describe(client: &Client, block: &Eks) -> Result<Option<NodeGroup>,
     };
     let mut node_group = (reply.nodegroup.and_then(|described| NodeGroup::new(block, described)))
         .ok_or_else(|| Fault::unreachable("DescribeNodegroup: the reply is incomplete"))?;
-    if node_group.described.status() != Some(&Status::Updating) {
+    if follows_own_update && node_group.described.status() != Some(&Status::Updating) {
         client.own_updates.end(block);
     }
     node_group.has_own_update = client.own_updates.is_running(block);

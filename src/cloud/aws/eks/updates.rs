@@ -45,8 +45,10 @@ pub async fn progress(client: &Client, block: &Eks, Operation(id): &Operation) -
     let request = request.name(&block.cluster).nodegroup_name(&block.node_group).update_id(id);
     let update = send_unless(NOT_FOUND, "DescribeUpdate", request.send()).await?.and_then(|it| it.update);
     let progress = update.as_ref().map_or(Progress::Done, progress_of);
-    if !matches!(progress, Progress::Running { .. }) {
-        client.own_updates.end(block);
+    match progress {
+        // It may have been sent before a restart.
+        Progress::Running { .. } => client.own_updates.begin(block),
+        Progress::Done | Progress::Failed(_) => client.own_updates.end(block),
     }
     Ok(progress)
 }

@@ -122,5 +122,5 @@ async fn retag(
 }
 
 fn definition(block: &Eks) -> Result<&Definition, Fault> {
-    block.definition.as_ref().ok_or_else(|| Fault::refused("the spec has no definition"))
+    block.definition.as_ref().ok_or_else(Fault::no_definition)
 }

@@ -65,7 +65,7 @@ pub fn drift(project: &str, definition: &Definition, manager: &Manager) -> Resul
 }
 
 fn definition_in(block: &Gce) -> Result<&Definition, Fault> {
-    block.definition.as_ref().ok_or_else(|| Fault::refused("the spec has no definition"))
+    block.definition.as_ref().ok_or_else(Fault::no_definition)
 }
 
 fn template(project: &str, definition: &Definition) -> Result<Link, Fault> {

@@ -14,7 +14,7 @@ use crate::cloud::google::operation::{Write, without_nulls};
 use crate::model::{Creation, DefinitionDrift, Fault};
 
 pub async fn create(client: &Client, block: &Gke, creation: &Creation) -> Result<Write, Fault> {
-    let definition = block.definition.as_ref().ok_or_else(|| Fault::refused("the spec has no definition"))?;
+    let definition = block.definition.as_ref().ok_or_else(Fault::no_definition)?;
     let zones = match &definition.zones {
         Some(zones) => zones.len(),
         None => {

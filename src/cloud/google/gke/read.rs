@@ -76,6 +76,11 @@ async fn read(client: &Client, block: &Gke, cluster: &Cluster, zones: &Zones, de
 
 /// All of them, in a steady order. Only a node pool that is being made or deleted may lack some.
 fn managers_of<'a>(pool: &NodePool, zones: &'a Zones) -> Result<Vec<&'a Manager>, Fault> {
+    if pool.instance_group_urls.is_empty() && pool.status == "RUNNING" {
+        return Err(Fault::refused(
+            "GKE shows no instance group for the node pool, so its machines are unknown",
+        ));
+    }
     let mut managers = Vec::new();
     for link in BTreeSet::from_iter(&pool.instance_group_urls) {
         let listed = zones.get(&link.location).map(Result::as_ref).transpose().map_err(Clone::clone)?;
@@ -136,4 +141,20 @@ fn obstacle(cluster: &Cluster, Found { pool, managers }: &Found) -> Option<Findi
         .find(|(_, status)| matches!(status.as_str(), "PROVISIONING" | "RECONCILING" | "STOPPING"))?;
     let message = format!("The {what} is {status}. Changes wait until GKE's operation has ended.");
     Some(Finding::new(Reason::CloudBusy, message))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use super::*;
+
+    #[test]
+    fn a_running_node_pool_without_instance_groups_is_not_read_as_empty() {
+        let is_read = |status| {
+            let pool = from_value(json!({"name": "workers", "status": status})).unwrap();
+            managers_of(&pool, &Zones::new()).is_ok()
+        };
+        assert_eq!(["PROVISIONING", "RUNNING"].map(is_read), [true, false]);
+    }
 }

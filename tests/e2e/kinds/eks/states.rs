@@ -54,6 +54,7 @@ fn our_own_update_is_no_upgrade_and_is_not_sent_again_after_a_restart() {
     rig.operator.start();
     let followed = calls_of(&rig, "DescribeUpdate").len();
     rig.until("it is followed again", || calls_of(&rig, "DescribeUpdate").len() > followed + 1);
+    rig.until("it is no upgrade", || pool.condition("Ready")["reason"] != "UpgradeInProgress");
     assert_eq!(rig.cloud.writes().len(), 1);
 }
 
