@@ -1,12 +1,13 @@
 //! What must always hold. These work from the truth, and not from what the operator believes.
 
 use jiff::Timestamp;
+use serde_json::json;
 
 use super::Simulation;
-use super::cloud::Cloud;
+use super::cloud::{Cloud, FOREIGN};
 use super::cluster::uid;
 use crate::api::{Author, Autoscaling, DeletionPolicy, FINALIZER, MachinePool, Management, Status};
-use crate::model::{Change, Evidence, Machine};
+use crate::model::{Change, Creation, Evidence, Machine};
 use crate::plan::{Edit, Rival, Step};
 
 /// The count that the pool should have, given the cloud's.
@@ -32,6 +33,14 @@ fn assert_may_act(simulation: &Simulation, uid: &str) {
     assert!(!(is_retained && pool.metadata.deletion_timestamp.is_some()), "a retained pool acted as it went");
 }
 
+pub fn creation(simulation: &Simulation, own: &str, creation: &Creation) {
+    assert_may_act(simulation, own);
+    let pool = simulation.cluster.pool(own).unwrap();
+    let is_wanted = pool.spec.block.names().has_definition() && pool.metadata.deletion_timestamp.is_none();
+    assert!(is_wanted, "a group was made that nobody asked for");
+    assert!((creation.bounds.min..=creation.bounds.max).contains(&creation.target), "{creation:?}");
+}
+
 pub fn change(simulation: &Simulation, own: &str, change: &Change) {
     let Simulation { now, cloud, cluster, watched, .. } = simulation;
     assert_may_act(simulation, own);
@@ -43,6 +52,12 @@ pub fn change(simulation: &Simulation, own: &str, change: &Change) {
             let has_pod = |machine: &&Machine| cluster.pods.iter().any(|(node, _)| *node == machine.name);
             assert_eq!(machines.iter().find(has_pod), None, "a machine went with a pod on it");
             target.saturating_sub(machines.len() as u32)
+        }
+        Change::Tag { remove, .. } => {
+            return assert!(!remove.iter().any(|key| key == FOREIGN), "someone else's tag was removed");
+        }
+        Change::Attach(name) | Change::Detach(name) => {
+            return assert_ne!(name, FOREIGN, "someone else's load balancer was touched");
         }
         _ => {
             assert!(pool.metadata.deletion_timestamp.is_some(), "a live pool's group was deleted");
@@ -128,9 +143,12 @@ pub fn at_rest(Simulation { cloud, cluster, .. }: &Simulation) {
     for pool in &cluster.pools {
         let status = pool.status.as_ref().unwrap();
         assert_eq!(status.observed_generation, pool.metadata.generation);
+        // A group that is missing may only be hidden, so its departures are kept.
+        let is_departing = !status.departures.is_empty();
         assert!(
-            !holds(status, "Reconciling") && status.departures.is_empty(),
-            "it never finished: {pool:#?}"
+            !(holds(status, "Reconciling") || is_departing && cloud.exists),
+            "it never finished: {}",
+            json!(pool)
         );
         if holds(status, "Ready") {
             let group = &cloud.group;
@@ -139,11 +157,24 @@ pub fn at_rest(Simulation { cloud, cluster, .. }: &Simulation) {
                 "{pool:#?}"
             );
             assert_eq!(status.replicas, Some(group.filled()));
+            let is_tagged = pool.spec.tags.iter().all(|(key, value)| group.tags.get(key) == Some(value));
+            let is_attached = |name: &&str| group.balancers.iter().any(|balancer| balancer.name == *name);
+            assert!(
+                is_tagged && pool.spec.block.names().load_balancers().iter().all(is_attached),
+                "{pool:#?}"
+            );
         }
         let has_finalizer = pool.metadata.finalizers.as_ref().is_some_and(|all| !all.is_empty());
-        assert!(!has_finalizer || pool.spec.deletion_policy == DeletionPolicy::Delete, "{pool:#?}");
+        assert!(
+            !has_finalizer || is_departing || pool.spec.deletion_policy == DeletionPolicy::Delete,
+            "{}",
+            json!(pool)
+        );
     }
-    assert!(cluster.pools.iter().filter(|pool| Rival::of(pool).holds).count() <= 1);
-    let marked: Vec<_> = cluster.nodes.iter().filter(|node| node.ready && node.mark.is_some()).collect();
+    let holders = cluster.pools.iter().filter(|pool| Rival::of(pool).holds).count();
+    assert!(holders <= 1);
+    // The marks of a pool that was lost, finalizer and all, wait for the group's next holder.
+    let marked = cluster.nodes.iter().filter(|node| node.ready && node.mark.is_some());
+    let marked: Vec<_> = marked.filter(|node| holders > 0 || !cluster.orphans.contains(&node.name)).collect();
     assert!(marked.is_empty(), "{marked:?}");
 }

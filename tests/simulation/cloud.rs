@@ -15,6 +15,14 @@ const BOOT: Duration = Duration::from_secs(40);
 const TERMINATION: Duration = Duration::from_secs(6);
 const OPERATION: Duration = Duration::from_secs(4);
 
+pub const INVALID_TAG: &str = "invalid";
+pub const TAG_RULES: &TagRules = &TagRules {
+    ignores_key_case: false,
+    check: |key, _| if key == INVALID_TAG { Err("it is reserved") } else { Ok(()) },
+};
+/// The name of a tag and of a load balancer that someone else put on the group.
+pub const FOREIGN: &str = "foreign";
+
 /// The ways in which clouds differ.
 #[derive(Clone, Copy, Debug)]
 pub struct Flavor {
@@ -42,6 +50,10 @@ pub struct Cloud {
     disturbed: Timestamp,
 }
 
+fn balancer(name: &str) -> Balancer {
+    Balancer { name: name.into(), complete: true, address: None }
+}
+
 impl Cloud {
     pub fn new(flavor: Flavor, size: u32, now: Timestamp) -> Self {
         let group = Group {
@@ -54,6 +66,8 @@ impl Cloud {
                 removal_may_keep_target: flavor.removal_keeps_target,
                 ..Limits::default()
             },
+            tags: [(FOREIGN.into(), String::new())].into(),
+            balancers: vec![balancer(FOREIGN)],
             ..Group::default()
         };
         let long_ago = now - Duration::from_hours(1);
@@ -95,6 +109,16 @@ impl Cloud {
         self.converge(now);
     }
 
+    /// As on every real cloud, a name that is taken makes no second group.
+    pub fn create(&mut self, creation: &Creation, now: Timestamp) {
+        if !std::mem::replace(&mut self.exists, true) {
+            self.group.target = creation.target;
+            self.group.bounds = self.flavor.has_bounds.then_some(creation.bounds);
+            (self.group.tags, self.group.balancers) = (creation.tags.clone(), Vec::new());
+            self.converge(now);
+        }
+    }
+
     pub fn request(&mut self, change: &Change, now: Timestamp) -> Result<Option<Operation>, Fault> {
         if self.is_busy() {
             return Err(Fault::new(FaultKind::Busy, "another operation is running"));
@@ -121,6 +145,8 @@ impl Cloud {
                 machines.iter().all(is_listed) && self.group.target >= min + machines.len() as u32
             }
             Change::Delete => self.group.machines.is_empty(),
+            Change::Tag { set, .. } => !set.contains_key(INVALID_TAG),
+            Change::Attach(_) | Change::Detach(_) => true,
             other => panic!("no history calls for {other:?}"),
         };
         (self.exists && is_valid).then_some(()).ok_or_else(|| Fault::refused("the request is not valid"))
@@ -150,6 +176,14 @@ impl Cloud {
                         false => self.group.target -= 1,
                     }
                 }
+            }
+            Change::Tag { set, remove } => {
+                self.group.tags.retain(|key, _| !remove.contains(key));
+                self.group.tags.extend(set.clone());
+            }
+            Change::Attach(name) | Change::Detach(name) => {
+                self.group.balancers.retain(|balancer| balancer.name != *name);
+                self.group.balancers.extend(matches!(change, Change::Attach(_)).then(|| balancer(name)));
             }
             _ => self.exists = false,
         }
@@ -233,6 +267,18 @@ impl Cloud {
             self.terminate(&machine.provider_id.clone(), now);
             self.disturb(now);
         }
+    }
+
+    pub fn lose_group(&mut self, now: Timestamp) {
+        (self.exists, self.operation, self.unfilled) = (false, None, 0);
+        (self.group.machines, self.group.autoscaler) = (Vec::new(), Evidence::None);
+        self.disturb(now);
+    }
+
+    pub fn strip(&mut self, now: Timestamp) {
+        self.group.tags.retain(|key, _| key == FOREIGN);
+        self.group.balancers.retain(|balancer| balancer.name == FOREIGN);
+        self.converge(now);
     }
 
     pub fn fail_launches(&mut self, fail: bool, now: Timestamp) {

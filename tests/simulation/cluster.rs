@@ -28,6 +28,8 @@ pub struct Cluster {
     pub nodes: Vec<Arc<Node>>,
     /// Each with the name of its Node.
     pub pods: Vec<(String, Pod)>,
+    /// The Nodes that were marked when a pool was lost.
+    pub orphans: Vec<String>,
     registered: Vec<String>,
     version: u32,
 }
@@ -70,6 +72,13 @@ impl Cluster {
             pool.metadata.deletion_timestamp.get_or_insert(Time(now));
             self.store(pool);
         }
+    }
+
+    /// Drops the first pool, whatever its finalizers.
+    pub fn lose_pool(&mut self) {
+        self.pools.remove(0);
+        self.orphans
+            .extend(self.nodes.iter().filter(|node| node.mark.is_some()).map(|node| node.name.clone()));
     }
 
     /// With the schema's rules on bounds.

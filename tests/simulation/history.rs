@@ -1,9 +1,9 @@
 //! What can happen to a pool.
 
 use proptest::prelude::*;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::cloud::LONGEST_LAG;
+use super::cloud::{INVALID_TAG, LONGEST_LAG};
 use super::cluster::Via;
 use super::operator::Mishap;
 use super::{Simulation, cluster};
@@ -20,6 +20,10 @@ pub enum Event {
     SetAutoscaling(Autoscaling),
     SetManagement(Management),
     SetDeletionPolicy(DeletionPolicy),
+    SetTag(&'static str, Option<&'static str>),
+    SetLoadBalancers(Vec<&'static str>),
+    /// Adds or drops the definition, by which a missing group is made.
+    Define(bool),
     Annotate(&'static str, Option<&'static str>),
     Confirm,
     DeletePool,
@@ -33,6 +37,9 @@ pub enum Event {
     Autoscaler(bool),
     Drift(u32),
     LoseMachine(usize),
+    LoseGroup,
+    /// Someone takes off the tags and load balancers that a spec may name.
+    Strip,
     FailLaunches(bool),
     AddPod {
         node: usize,
@@ -58,7 +65,7 @@ pub fn any() -> impl Strategy<Value = (u32, Vec<(Event, u32)>)> {
 fn event() -> impl Strategy<Value = Event> {
     use Event::*;
     use prop::option::{of, weighted};
-    use prop::sample::select;
+    use prop::sample::{select, subsequence};
     let (count, machine, flag) = (|| 0..=MOST_MACHINES, || 0..MOST_MACHINES as usize, prop::bool::ANY);
     let via = select(&[Via::Scale, Via::Edit, Via::ServerSideApply][..]);
     let mishap = select(&[self::Mishap::Crash, self::Mishap::LostReply, self::Mishap::LostRequest][..]);
@@ -69,6 +76,10 @@ fn event() -> impl Strategy<Value = Event> {
         1 => select(&[Management::Manage, Management::Observe][..]).prop_map(SetManagement),
         1 => select(&[DeletionPolicy::Retain, DeletionPolicy::Delete][..]).prop_map(SetDeletionPolicy),
         2 => (select(&[PAUSED, MANAGED_BY][..]), of(select(&["true", "false"][..]))).prop_map(|(key, value)| Annotate(key, value)),
+        2 => (select(&["team", "tier", INVALID_TAG][..]), of(select(&["a", "b"][..]))).prop_map(|(key, value)| SetTag(key, value)),
+        2 => subsequence(&["front", "back"][..], 0..=2).prop_map(SetLoadBalancers),
+        2 => prop::bool::weighted(0.8).prop_map(Define),
+        1 => select(vec![LoseGroup, Strip]),
         6 => select(vec![Confirm, DeletePool, Rename, ReleasePods, HoldPods, HoldPods]),
         1 => of(count()).prop_map(AddPool),
         1 => flag.prop_map(|with_status| RestoreFromBackup { with_status }),
@@ -96,6 +107,18 @@ impl Event {
             Self::SetAutoscaling(value) => cluster.edit_as_user(|pool| pool.spec.autoscaling = value),
             Self::SetManagement(value) => cluster.edit_as_user(|pool| pool.spec.management = value),
             Self::SetDeletionPolicy(value) => cluster.edit_as_user(|pool| pool.spec.deletion_policy = value),
+            Self::SetTag(key, value) => cluster.edit_as_user(|pool| {
+                pool.spec.tags.remove(key);
+                pool.spec.tags.extend(value.map(|value| (key.into(), value.into())));
+            }),
+            Self::SetLoadBalancers(names) => {
+                let entries = names.iter().map(|name| json!({"targetGroupARN": name}));
+                cluster.edit_as_user(|pool| set_in_block(pool, "loadBalancers", entries.collect()));
+            }
+            Self::Define(defined) => {
+                let definition = json!(defined.then(|| json!({"launchTemplate": {}})));
+                cluster.edit_as_user(|pool| set_in_block(pool, "definition", definition));
+            }
             Self::Annotate(key, value) => {
                 cluster.edit_as_user(|pool| cluster::annotate(pool, key, value.map(Into::into)))
             }
@@ -119,12 +142,14 @@ impl Event {
                 let mut restored = MachinePool::new("", old.spec.clone());
                 restored.metadata.annotations = old.metadata.annotations.clone();
                 restored.status = old.status.clone().filter(|_| with_status);
-                cluster.pools.remove(0);
+                cluster.lose_pool();
                 cluster.create_pool(restored, *now);
             }
             Self::Autoscaler(on) => cloud.set_autoscaler(on, *now),
             Self::Drift(target) => cloud.drift(target, *now),
             Self::LoseMachine(index) => cloud.lose_machine(index, *now),
+            Self::LoseGroup => cloud.lose_group(*now),
+            Self::Strip => cloud.strip(*now),
             Self::FailLaunches(fail) => cloud.fail_launches(fail, *now),
             Self::AddPod { node, held } => cluster.add_pod(node, held, *now),
             Self::HoldPods => cluster.hold_pods(),
@@ -136,6 +161,12 @@ impl Event {
             Self::SilenceWatch(on) => faults.watch_is_silent = on,
         }
     }
+}
+
+fn set_in_block(pool: &mut MachinePool, field: &str, value: Value) {
+    let mut block = json!(pool.spec.block);
+    block["aws"][field] = value;
+    pool.spec.block = serde_json::from_value(block).unwrap();
 }
 
 impl Via {

@@ -17,7 +17,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use jiff::Timestamp;
-use proptest::test_runner::{Config, RngSeed, TestRunner};
+use proptest::test_runner::{Config, RngSeed, TestError, TestRunner};
 
 use self::cloud::{Cloud, Flavor};
 use self::cluster::Cluster;
@@ -106,7 +106,7 @@ impl Simulation {
                 return;
             }
         }
-        panic!("the operator never stopped writing: {:#?}", self.cluster.pools);
+        panic!("the operator never stopped writing: {}", serde_json::json!(self.cluster.pools));
     }
 }
 
@@ -130,8 +130,9 @@ fn play(flavor: Flavor) {
         checks::at_rest(&simulation);
         Ok(())
     });
-    if let Err(failure) = result {
-        panic!("with seed {seed:?}: {failure}");
+    match result {
+        Err(TestError::Fail(why, history)) => panic!("with seed {seed:?} and history {history:?}: {why}"),
+        result => result.unwrap(),
     }
 }
 

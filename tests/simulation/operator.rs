@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::cloud::TAG_RULES;
 use super::cluster::{self, uid};
 use super::{Simulation, checks};
 use crate::api::{MachinePool, Status};
@@ -89,7 +90,7 @@ impl World for Operator<'_> {
             reading: Some(self.read_cloud()),
             fresh: false,
             shape: None,
-            tag_rules: &TagRules { ignores_key_case: false, check: |_, _| Ok(()) },
+            tag_rules: TAG_RULES,
             cluster_autoscaler: Evidence::None,
             rivals: watched
                 .pools
@@ -183,12 +184,18 @@ impl World for Operator<'_> {
     }
 
     async fn send(&mut self, request: &Request) -> Result<Option<Operation>, Fault> {
-        let Request::Change(_, change) = request else { panic!("no history has a definition") };
         self.admit()?;
         let uid = self.uid;
-        let answer = self.write(|simulation| {
-            checks::change(simulation, uid, change);
-            simulation.cloud.request(change, simulation.now)
+        let answer = self.write(|simulation| match request {
+            Request::Create(creation) => {
+                checks::creation(simulation, uid, creation);
+                simulation.cloud.create(creation, simulation.now);
+                Ok(None)
+            }
+            Request::Change(_, change) => {
+                checks::change(simulation, uid, change);
+                simulation.cloud.request(change, simulation.now)
+            }
         });
         answer.unwrap_or_else(|| Err(Fault::unreachable("no answer")))
     }
