@@ -29,13 +29,17 @@ pub struct Fleet {
 }
 
 impl Fleet {
-    /// The first half of the pools state their count, and the rest follow the cloud's.
+    /// Auto Scaling groups of one size.
     pub async fn start(pools: usize, size: u32) -> Result<Self> {
+        Self::of((0..pools).map(|index| (Kind::Aws, GroupSpec::new(&format!("pool-{index}"), size)))).await
+    }
+
+    /// The first half of the pools state their count, and the rest follow the cloud's.
+    pub async fn of(groups: impl Iterator<Item = (Kind, GroupSpec)>) -> Result<Self> {
         let control_plane = ControlPlane::start()?;
         control_plane.install_crd()?;
         let (client, cloud) = (control_plane.client().await?, Cloud::start().await?);
-        let group = |index| cloud.add_group(Kind::Aws, GroupSpec::new(&format!("pool-{index}"), size));
-        let groups = (0..pools).map(group).collect();
+        let groups = groups.map(|(kind, spec)| cloud.add_group(kind, spec)).collect();
         let pools = api(&client, "machinepool.dev", "v1alpha1", "MachinePool");
         let fleet = Self { groups, pools, cloud, client, control_plane };
 
@@ -46,7 +50,7 @@ impl Fleet {
             .await?;
         for (index, group) in fleet.groups.iter().enumerate() {
             let mut spec = group.spec_block();
-            spec["replicas"] = json!((index * 2 < fleet.groups.len()).then_some(size));
+            spec["replicas"] = json!((index * 2 < fleet.groups.len()).then_some(group.target()));
             let metadata = json!({"name": group.name()});
             let pool = json!({"apiVersion": "machinepool.dev/v1alpha1", "kind": "MachinePool", "metadata": metadata, "spec": spec});
             create(&fleet.pools, pool).await?;

@@ -1,25 +1,22 @@
 //! Measures the release binary on a real API server, beside kube-controller-manager on the same cluster.
 
 mod fleet;
+mod latency;
+mod quotas;
 mod usage;
 mod yardstick;
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use kube::api::{Patch, PatchParams};
 use machinepool_sim::Process;
-use serde_json::{Value, json};
-use tokio::time::sleep;
+use serde_json::json;
 
 use self::fleet::{Changes, Fleet, is_ready};
 
 /// The operator's default.
 const POLL: Duration = Duration::from_secs(60);
-const LATENCY_SAMPLES: usize = 100;
-const NODE_SAMPLES: usize = 5;
-/// Lets one sample's aftermath pass before the next.
-const BETWEEN_SAMPLES: Duration = Duration::from_millis(250);
 /// As often as a kubelet posts an unchanged status.
 const HEARTBEAT: Duration = Duration::from_mins(5);
 
@@ -36,17 +33,12 @@ pub async fn run() -> Result<()> {
         format!("{} KiB", json!(fleet.pools.get("pool-0").await?).to_string().len() / 1024),
     );
     report("peak memory", format!("{} MiB", usage::peak_mib(&operator)?));
-    Ok(())
+    drop((operator, fleet));
+    quotas::measure().await
 }
 
 fn report(measure: &str, value: String) {
     println!("  {measure:<52}{value}");
-}
-
-fn percentiles(mut samples: Vec<Duration>) -> String {
-    samples.sort();
-    let at = |percent: usize| samples[(samples.len() * percent).div_ceil(100) - 1];
-    format!("median {:.1?}, p99 {:.1?}", at(50), at(99))
 }
 
 async fn measure(fleet: &Fleet) -> Result<()> {
@@ -59,13 +51,13 @@ async fn measure(fleet: &Fleet) -> Result<()> {
 
     let operator = first_start(fleet).await?;
     at_rest(fleet, &operator).await?;
-    report("Node appearing to fresh ID list", percentiles(node_latency(fleet).await?));
-    report("scale request to cloud write", percentiles(scale_latency(fleet).await?));
+    latency::of_a_new_node(fleet).await?;
+    latency::of_scaling(fleet).await?;
     report("peak memory", format!("{} MiB", usage::peak_mib(&operator)?));
     restart(fleet, operator).await?;
 
-    let (latency, manager) = yardstick::measure(fleet).await?;
-    report("kube-controller-manager: scale request to new Pod", percentiles(latency));
+    let (samples, manager) = yardstick::measure(fleet).await?;
+    report("kube-controller-manager: scale request to new Pod", latency::percentiles(samples));
     report("kube-controller-manager: peak memory", format!("{} MiB", usage::peak_mib(&manager)?));
     Ok(())
 }
@@ -102,48 +94,6 @@ async fn at_rest(fleet: &Fleet, operator: &Process) -> Result<()> {
     let share = (usage::cpu(operator)? - cpu).as_secs_f64() / begun.elapsed().as_secs_f64();
     report("CPU at rest, with heartbeats", format!("{:.1} millicores", share * 1000.0));
     Ok(())
-}
-
-async fn node_latency(fleet: &Fleet) -> Result<Vec<Duration>> {
-    let (mut changes, mut samples) = (Changes::of(&fleet.pools).await?, Vec::new());
-    for group in fleet.groups.iter().rev().take(NODE_SAMPLES) {
-        let size = group.machines().len();
-        group.set_target(group.target() + 1);
-        while group.machines().len() == size {
-            sleep(Duration::from_millis(10)).await;
-        }
-        let machine = group.machines().swap_remove(size);
-        fleet.register(&machine).await?;
-        let begun = Instant::now();
-        let lists = |pool: &Value| pool["spec"]["providerIDList"].to_string().contains(&machine.provider_id);
-        changes.next(lists).await?;
-        samples.push(begun.elapsed());
-        sleep(BETWEEN_SAMPLES * 5).await;
-    }
-    Ok(samples)
-}
-
-/// The pools are the user's already, as a ReplicaSet's count is.
-async fn scale_latency(fleet: &Fleet) -> Result<Vec<Duration>> {
-    let mut samples = Vec::new();
-    for (round, group) in [1, 2]
-        .into_iter()
-        .flat_map(|round| fleet.groups.iter().take(LATENCY_SAMPLES / 2).map(move |it| (round, it)))
-    {
-        let (patch, writes) =
-            (Patch::Merge(json!({"spec": {"replicas": 5 + round}})), fleet.cloud.writes().len());
-        let begun = Instant::now();
-        fleet.pools.patch_scale(group.name(), &PatchParams::default(), &patch).await?;
-        let write = loop {
-            sleep(BETWEEN_SAMPLES).await;
-            ensure!(begun.elapsed() < POLL, "{} was never resized", group.name());
-            if let Some(write) = fleet.cloud.writes().get(writes) {
-                break write.at;
-            }
-        };
-        samples.push(write - begun);
-    }
-    Ok(samples)
 }
 
 async fn restart(fleet: &Fleet, mut operator: Process) -> Result<()> {

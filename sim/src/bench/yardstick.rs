@@ -9,7 +9,7 @@ use serde_json::json;
 use tokio::time::sleep;
 
 use super::fleet::{Changes, Fleet, create};
-use super::{BETWEEN_SAMPLES, LATENCY_SAMPLES};
+use super::latency::{BETWEEN_SAMPLES, SAMPLES};
 
 /// The times from a scale request to the new Pod showing on a watch, and the running process.
 pub async fn measure(fleet: &Fleet) -> Result<(Vec<Duration>, Process)> {
@@ -36,7 +36,7 @@ pub async fn measure(fleet: &Fleet) -> Result<(Vec<Duration>, Process)> {
     sleep(Duration::from_secs(10)).await;
 
     let (mut pods, mut samples) = (Changes::of(&fleet.api("", "Pod")).await?, Vec::new());
-    for group in fleet.groups.iter().take(LATENCY_SAMPLES) {
+    for group in fleet.groups.iter().take(SAMPLES) {
         let begun = Instant::now();
         let patch = Patch::Merge(json!({"spec": {"replicas": 1}}));
         sets.patch_scale(group.name(), &PatchParams::default(), &patch).await?;
