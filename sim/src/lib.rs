@@ -19,7 +19,7 @@ pub use cloud::{
     Scope,
 };
 pub use control_plane::ControlPlane;
-pub use fronts::Kind;
+pub use fronts::{Kind, shows_a_credential};
 pub use kubelet::{Disruption, HOLD_ANNOTATION, Kubelet};
 pub use process::{Process, free_port};
 pub use sandbox::Sandbox;

@@ -4,6 +4,9 @@ use std::collections::HashMap;
 
 use super::serial;
 
+/// Planted in every secret and token, so that a test can look for a leak.
+pub(crate) const MARKER: &str = "NeverShown";
+
 /// Credentials for one account, valid on every cloud.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Key {
@@ -28,7 +31,7 @@ impl Accounts {
         let key = Key {
             account: account.to_owned(),
             id: format!("SIMK{:016X}", serial()),
-            secret: format!("secret{:032x}", fastrand::u128(..)),
+            secret: format!("{MARKER}{:032x}", fastrand::u128(..)),
         };
         self.keys.insert(key.id.clone(), key.clone());
         key

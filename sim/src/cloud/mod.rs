@@ -20,6 +20,7 @@ use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 
 pub use accounts::Key;
+pub(crate) use accounts::MARKER;
 pub use exchange::{Call, Outcome};
 pub(crate) use exchange::{ErrorCode, Exchange};
 pub use faults::{Fault, Scope};

@@ -15,7 +15,13 @@ use axum::{Router, response::Response};
 use serde_json::Value;
 use tokio::task::JoinSet;
 
-use crate::cloud::{Call, Core, Fault, GroupState, Identity, Key};
+use crate::cloud::{Call, Core, Fault, GroupState, Identity, Key, MARKER};
+
+/// Whether a text holds a secret, a token or a private key of any cloud.
+pub fn shows_a_credential(text: &str) -> bool {
+    const JWT_CLAIMS: &str = ".eyJ";
+    [MARKER, JWT_CLAIMS, &google::private_key_sample()].iter().any(|marker| text.contains(marker))
+}
 
 macro_rules! kinds {
     ($($kind:ident => $front:path,)+) => {

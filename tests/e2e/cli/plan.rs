@@ -19,7 +19,6 @@ fn sorted<'a>(texts: impl Iterator<Item = &'a Value>) -> Vec<String> {
 fn the_operator_then_does_what_the_plan_said() {
     let rig = Rig::start();
     let (group, pool) = rig.adopted(5);
-    pool.wait_size(&group, 5);
     rig.pod_on_each(&group);
     rig.pod("extra", &group.machines()[0].node_name, json!({}));
     let (stored, spec) =

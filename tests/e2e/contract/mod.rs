@@ -40,10 +40,11 @@ pub struct Balancer {
 }
 
 impl Fixture {
-    /// Runs a case, and then checks that the shipped policies allow every call that it caused.
+    /// Runs a case, and then checks that no credential shows and that the shipped policies allow every call.
     pub fn run(&self, case: fn(&Self, &Rig)) {
         let rig = Rig::start();
         case(self, &rig);
+        rig.assert_no_credential_shows();
         let (manage, read_only) = ((self.policy)("manage"), (self.policy)("read-only"));
         for call in rig.cloud.calls() {
             let Some(permission) = &call.permission else { continue };

@@ -1,5 +1,7 @@
 //! The real binary, under faults that do not let up.
 
+use std::time::Duration;
+
 use machinepool_sim::{Fault, GroupSpec, Kind, Scope};
 use serde_json::json;
 
@@ -23,9 +25,10 @@ fn kills_in_a_loop_during_mixed_scaling_on_every_cloud_lose_nothing() {
     let versions = rig.pool_versions(&pools[0]);
     pools.iter().enumerate().for_each(|(index, pool)| pool.scale(size(index)));
 
+    let is_over = || groups.iter().enumerate().all(|(index, group)| group.target() == size(index));
     // Each life ends as soon as it has written anything.
     for _ in 0..8 {
-        versions.recv().unwrap();
+        rig.until("a write", || versions.recv_timeout(Duration::from_secs(1)).is_ok() || is_over());
         rig.operator.kill();
         versions.try_iter().for_each(drop);
         rig.operator.start();
@@ -50,6 +53,21 @@ fn a_drain_goes_on_after_the_api_server_restarts() {
     rig.kubelet.hold_pods(false);
     pool.wait_size(&group, 1);
     rig.assert_unharmed(&group);
+}
+
+#[test]
+fn watches_that_are_cut_again_and_again_miss_no_change() {
+    let rig = Rig::without_operator();
+    let proxy = rig.proxy_api_server();
+    rig.operator.start();
+    let (group, pool) = rig.adopted(1);
+    for size in 2..=4 {
+        proxy.cut();
+        pool.scale(size);
+        proxy.cut();
+        pool.wait_size(&group, size);
+    }
+    assert_eq!(rig.operator.get("/healthz").0, 200);
 }
 
 #[test]

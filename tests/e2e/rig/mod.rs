@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 use k8s_openapi::api::core::v1::Node;
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams};
 use kube::{Api, Client};
-use machinepool_sim::{Cause, Cloud, ControlPlane, Group, GroupSpec, Kind, Kubelet};
+use machinepool_sim::{Cause, Cloud, ControlPlane, Group, GroupSpec, Kind, Kubelet, shows_a_credential};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
@@ -214,6 +214,18 @@ impl Rig {
         assert!(picked_by_cloud.is_empty(), "{picked_by_cloud:?}");
         let disruptions = self.block_on(self.kubelet.disruptions()).unwrap();
         assert!(disruptions.is_empty(), "{disruptions:?}");
+    }
+
+    /// Looks in the log, the metrics, the pools and the Events.
+    #[track_caller]
+    pub fn assert_no_credential_shows(&self) {
+        let objects =
+            [("machinepool.dev/v1alpha1", "MachinePool"), ("v1", "Event")].map(|(version, kind)| {
+                json!(self.block_on(self.api(version, kind).list(&Default::default())).unwrap()).to_string()
+            });
+        for text in [self.operator.log(), self.operator.get("/metrics").1].iter().chain(&objects) {
+            assert!(!shows_a_credential(text), "{text}");
+        }
     }
 
     fn diagnosis(&self) -> String {

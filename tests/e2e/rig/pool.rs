@@ -138,7 +138,7 @@ impl<'a> Pool<'a> {
         wait_for(|| format!("no Event {reason}\n{}", self.rig.diagnosis()), || self.events(reason).pop())
     }
 
-    /// Writes to the pool and the cloud come to an end, and there is none over many polls. The polls go on
+    /// Over many polls nothing is written to the cloud, and writes to the pool end. The polls go on
     /// while a pass waits for the API server, so no number of them shows that the last pass is over.
     #[track_caller]
     pub fn assert_at_rest(&self, group: &Group) {
@@ -146,13 +146,15 @@ impl<'a> Pool<'a> {
         self.wait("no write in flight", |pool| {
             pool["status"]["writes"].as_array().into_iter().flatten().all(is_failing)
         });
-        let state = || (self.get(), self.rig.cloud.writes().len());
+        self.rig.polls(group);
+        let writes = self.rig.cloud.writes().len();
         self.rig.until("nothing is written any more", || {
-            let before = state();
+            let before = self.get();
             self.rig.polls(group);
             self.rig.polls(group);
-            state() == before
+            self.get() == before
         });
+        assert_eq!(self.rig.cloud.writes().len(), writes, "{:?}", self.rig.cloud.writes().last());
     }
 }
 

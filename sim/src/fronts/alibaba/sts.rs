@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use super::error::{Error, Result};
 use super::rpc::{Params, header, to_the_second};
 use super::signature::{Caller, Gate, Session, check_date};
-use crate::cloud::{Key, World, serial};
+use crate::cloud::{Key, MARKER, World, serial};
 
 /// The core keeps its roles under AWS's names for them.
 pub(super) const CORE_ROLE_PREFIX: &str = "arn:aws:iam::";
@@ -20,7 +20,7 @@ pub(super) fn oidc_provider(account: &str) -> String {
 
 /// The one token that a role trusts.
 pub(super) fn oidc_token(role: &str) -> String {
-    format!("oidc.{}", hex::encode(Sha256::digest(role)))
+    format!("oidc.{MARKER}{}", hex::encode(Sha256::digest(role)))
 }
 
 pub(super) fn identity(caller: &Caller) -> Value {
@@ -63,8 +63,12 @@ pub(super) fn assume_role(world: &World, gate: &Gate, head: &Parts, params: &Par
         return Err(Error::invalid("DurationSeconds"));
     }
     let session = Session {
-        key: Key { account, id: format!("STS.{:X}", serial()), secret: format!("{:x}", fastrand::u128(..)) },
-        token: format!("CAIS{:x}/+==", fastrand::u128(..)),
+        key: Key {
+            account,
+            id: format!("STS.{:X}", serial()),
+            secret: format!("{MARKER}{:x}", fastrand::u128(..)),
+        },
+        token: format!("CAIS{MARKER}{:x}/+==", fastrand::u128(..)),
         arn: format!("{}/{name}", params.text("RoleArn")?),
         expires: Timestamp::now() + SignedDuration::from_secs(seconds),
     };

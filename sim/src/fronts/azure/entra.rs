@@ -13,7 +13,7 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::json;
 
 use super::names;
-use crate::cloud::{Call, Core, ErrorCode, Fault, Key, World, serial};
+use crate::cloud::{Call, Core, ErrorCode, Fault, Key, MARKER, World, serial};
 use crate::fronts::Kind;
 
 pub(super) const OPERATION: &str = "Token";
@@ -149,7 +149,7 @@ fn key<'a>(world: &'a World, client_id: &str) -> Option<&'a Key> {
 }
 
 fn access_token(client_id: &str) -> String {
-    format!("access.{client_id}.{}", serial())
+    format!("access.{client_id}.{MARKER}{}", serial())
 }
 
 fn grant(form: &Form) -> Response {

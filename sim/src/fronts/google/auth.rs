@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::names;
-use crate::cloud::{Call, Core, ErrorCode, Key};
+use crate::cloud::{Call, Core, ErrorCode, Key, MARKER};
 use crate::fronts::Kind;
 
 const CLOUD_PLATFORM: &str = "https://www.googleapis.com/auth/cloud-platform";
@@ -40,6 +40,11 @@ pub(super) fn key_file(key: &Key, url: Option<&str>) -> String {
         "universe_domain": "googleapis.com",
     })
     .to_string()
+}
+
+/// A part of every key file's private key, which has no room for a marker.
+pub(crate) fn private_key_sample() -> String {
+    RSA.serialize_pem().lines().nth(10).unwrap_or_default().to_owned()
 }
 
 /// The account of a request that bears one of our access tokens, or a JWT that a key signed.
@@ -147,5 +152,5 @@ fn key_id(key: &Key) -> String {
 }
 
 fn access_token(key: &Key) -> String {
-    format!("ya29.{}.{}", key.id, key_id(key))
+    format!("ya29.{}.{MARKER}{}", key.id, key_id(key))
 }

@@ -21,6 +21,7 @@ use tokio::task::JoinSet;
 
 use super::{Front, Mount};
 use crate::cloud::{Call, Core, Fault, GroupState, Identity, Key};
+pub(super) use auth::private_key_sample;
 use error::Error;
 
 pub(super) struct Gce;

@@ -15,6 +15,7 @@ fn workload_identity_trades_the_pods_token() {
     FIXTURE.adopted(&rig, 1);
     let [token] = &calls(&rig, "Token")[..] else { panic!("one token serves every call") };
     assert!(token.params["client_assertion_type"].ends_with("jwt-bearer"));
+    rig.assert_no_credential_shows();
 }
 
 #[test]
@@ -28,6 +29,7 @@ fn a_managed_identity_is_chosen_by_its_client_id() {
     let [token] = &calls(&rig, "ManagedIdentityToken")[..] else { panic!("one token serves every call") };
     assert_eq!(token.params["client_id"], rig.cloud.env()["AZURE_CLIENT_ID"]);
     assert_eq!(token.params["resource"], rig.cloud.url());
+    rig.assert_no_credential_shows();
 }
 
 #[test]

@@ -34,6 +34,7 @@ fn rrsa_keeps_its_session_until_it_is_refused_and_then_reads_the_token_again() {
     std::fs::write(&file, &token).unwrap();
     pool.wait_ready();
     assert!(!rig.operator.log().contains(&token));
+    rig.assert_no_credential_shows();
 }
 
 #[test]

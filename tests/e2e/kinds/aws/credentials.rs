@@ -39,6 +39,7 @@ fn a_role_is_assumed_by_the_operator_or_by_the_secrets_keys() {
     pool.scale(2);
     pool.wait_size(&group, 2);
     assert_eq!(calls_of(&rig, "AssumeRole").pop().unwrap().account, Some(key.account));
+    rig.assert_no_credential_shows();
 }
 
 #[test]

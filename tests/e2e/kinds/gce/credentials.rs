@@ -1,6 +1,6 @@
 //! Each way to an identity. The contract suite has used a key file and a Secret already.
 
-use machinepool_sim::{Fault, GroupSpec, Kind, Process, Scope};
+use machinepool_sim::{Fault, GroupSpec, Kind, Process, Scope, shows_a_credential};
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
@@ -33,10 +33,11 @@ fn was_called(rig: &Rig, operation: &str) -> bool {
 fn workload_identity_gets_its_token_from_the_metadata_server() {
     let rig = Rig::without_operator();
     assert!(rig.cloud.url().ends_with(&rig.cloud.env()["GCE_METADATA_HOST"]));
-    let _operator = Process::spawn(rig.operator.command().env_remove(KEY_FILE).arg("run")).unwrap();
+    let operator = Process::spawn(rig.operator.command().env_remove(KEY_FILE).arg("run")).unwrap();
     let group = rig.group(Kind::Gce, GroupSpec::new("workers", 0));
     rig.pool("workers", &group, json!({})).wait_ready();
     assert!(was_called(&rig, "metadata.token"));
+    assert!(!shows_a_credential(&operator.log()));
 }
 
 #[test]
@@ -51,6 +52,7 @@ fn federation_recovers_from_a_refused_token() {
     pool.wait_reason("CredentialsInvalid");
     rig.cloud.clear_faults();
     pool.wait_ready();
+    rig.assert_no_credential_shows();
 }
 
 #[test]
