@@ -275,9 +275,9 @@ pub struct Ledger {
     /// What led to a shrink that waits for confirmation.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hold: Option<HoldCause>,
-    /// The pool's confirmation was used up on an earlier hold, and does not release this one.
+    /// A confirmation can release this hold: the pool has none that was used up before.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub stale_confirmation: bool,
+    pub confirmable: bool,
     /// The last target that the operator set.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub written: Option<u32>,

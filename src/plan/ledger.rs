@@ -26,10 +26,12 @@ pub(super) fn weigh(draft: &mut Draft, target: u32, goal: &Goal) -> Option<Findi
     let mut ledger = Ledger { target, asked, max, autoscaled, ..last.clone().unwrap_or_default() };
 
     // A confirmation is noted as spent one write before its hold is released, and that second write can be lost.
-    // So it is stale only if it was spent before the hold began.
+    // It then still counts, but only for that very hold.
     let confirmation = draft.pool.annotation(CONFIRM_REPLICAS);
     let is_spent = confirmation.is_some() && draft.pool.annotation(SPENT_CONFIRMATION) == confirmation;
-    ledger.stale_confirmation = is_spent && (ledger.stale_confirmation || ledger.hold.is_none());
+    let is_same_hold =
+        |last: &Ledger| last.confirmable && last.target == target && last.autoscaled == autoscaled;
+    ledger.confirmable = !is_spent || last.as_ref().is_some_and(is_same_hold);
     ledger.vacated &= last.as_ref().is_some_and(|last| last.target == target);
 
     match last {
@@ -52,7 +54,11 @@ pub(super) fn weigh(draft: &mut Draft, target: u32, goal: &Goal) -> Option<Findi
     }
     ledger.restored |= target == goal.count;
     let objection = contest(draft, &mut ledger, goal.count).or(hold(draft, &mut ledger, goal));
-    ledger.stale_confirmation &= ledger.hold.is_some();
+    if ledger.hold.is_none() {
+        // Also one that nothing needed, or it would lie in wait for a hold that nobody has seen.
+        draft.annotate(SPENT_CONFIRMATION, confirmation.map(str::to_owned));
+        ledger.confirmable = false;
+    }
     draft.plan.status.ledger = Some(ledger);
     objection
 }
@@ -103,9 +109,8 @@ fn hold(draft: &mut Draft, ledger: &mut Ledger, goal: &Goal) -> Option<Finding> 
     let cause = ledger.hold?;
 
     let confirmation = draft.pool.annotation(CONFIRM_REPLICAS);
-    if !ledger.stale_confirmation && confirmation.is_some_and(|number| number.trim().parse() == Ok(count)) {
+    if ledger.confirmable && confirmation.is_some_and(|number| number.trim().parse() == Ok(count)) {
         ledger.hold = None;
-        draft.annotate(SPENT_CONFIRMATION, confirmation.map(str::to_owned));
         draft.announce(Notice::normal(
             "ShrinkConfirmed",
             format!("Shrinking from {target} to {count}, as confirmed."),
@@ -121,8 +126,7 @@ fn hold(draft: &mut Draft, ledger: &mut Ledger, goal: &Goal) -> Option<Finding> 
     let field = if goal.owner == Owner::Autoscaler { "raise maxReplicas" } else { "change replicas" };
     let name = draft.pool.metadata.name.as_deref().unwrap_or_default();
     let namespace = draft.pool.metadata.namespace.as_deref().unwrap_or_default();
-    let first =
-        if ledger.stale_confirmation { "remove the annotation, which has been used, and then " } else { "" };
+    let first = if ledger.confirmable { "" } else { "remove the annotation, which has been used, and then " };
     let message = format!(
         "{cause}, and going from {target} to {count} would remove {}. Either {field}, or {first}run: \
          kubectl -n {namespace} annotate --overwrite mpool {name} {CONFIRM_REPLICAS}={count}",

@@ -120,6 +120,6 @@ fn reports_answered_hold(pool: &MachinePool, status: &Status) -> bool {
     let asked = if status.autoscaler.is_some() { status.target_replicas } else { pool.spec.replicas };
     let fits = asked.is_some_and(|asked| confirmation.trim().parse() == Ok(pool.spec.clamp(asked)));
     let is_stale = pool.annotation(SPENT_CONFIRMATION) == Some(confirmation)
-        && status.ledger.as_ref().is_some_and(|ledger| ledger.stale_confirmation);
+        && status.ledger.as_ref().is_some_and(|ledger| !ledger.confirmable);
     fits && !is_stale
 }

@@ -6,6 +6,7 @@ use serde_json::json;
 use crate::rig::{PAUSED, Rig};
 
 const CONFIRM: &str = "machinepool.dev/confirm-replicas";
+const SPENT: &str = "machinepool.dev/spent-confirmation";
 
 #[test]
 fn adopting_with_a_large_shrink_waits_for_a_confirmation_which_works_once() {
@@ -36,9 +37,35 @@ fn a_confirmation_outlasts_a_crash_between_its_two_writes() {
     pool.wait_reason("ShrinkNeedsConfirmation");
     rig.operator.kill();
     pool.annotate(CONFIRM, Some("0"));
-    pool.annotate("machinepool.dev/spent-confirmation", Some("0"));
+    pool.annotate(SPENT, Some("0"));
     rig.operator.start();
     pool.wait_size(&group, 0);
+}
+
+#[test]
+fn a_confirmation_that_was_cut_short_does_not_cover_machines_that_came_since() {
+    let rig = Rig::start();
+    let group = rig.group(Kind::Aws, GroupSpec::new("workers", 1));
+    let pool = rig.pool("workers", &group, json!({"replicas": 0}));
+    pool.wait_reason("ShrinkNeedsConfirmation");
+    rig.operator.kill();
+    pool.annotate(CONFIRM, Some("0"));
+    pool.annotate(SPENT, Some("0"));
+    group.set_target(2);
+    rig.operator.start();
+    pool.wait("a new hold", |pool| pool["status"].to_string().contains("which has been used"));
+    assert!(rig.cloud.writes().is_empty());
+}
+
+#[test]
+fn a_confirmation_that_no_hold_needed_releases_no_later_one() {
+    let rig = Rig::start();
+    let (group, pool) = rig.adopted(1);
+    pool.annotate(CONFIRM, Some("1"));
+    pool.wait("it is spent", |pool| pool["metadata"]["annotations"][SPENT] == "1");
+    group.set_target(9);
+    pool.wait_reason("ShrinkNeedsConfirmation");
+    assert!(rig.cloud.writes().is_empty());
 }
 
 #[test]
