@@ -60,7 +60,7 @@ where
     let pages = read_pages(&page).await?;
     if pages.len() > 1 {
         let again = read_pages(&page).await?;
-        if ids(&again) != ids(&pages) {
+        if !ids(&pages).is_subset(&ids(&again)) {
             return Err(shifted::<T>());
         }
     }
