@@ -31,6 +31,7 @@ pub struct ApiProxy {
 struct Shared {
     upstream: Client,
     watches: Mutex<Vec<Watch>>,
+    shed: Mutex<Option<&'static str>>,
 }
 
 struct Watch {
@@ -52,7 +53,11 @@ impl ApiProxy {
         let mut config = Config::from_custom_kubeconfig(Kubeconfig::read_from(kubeconfig)?, &options).await?;
         config.default_retry = false;
         let namespace = config.default_namespace.clone();
-        let state = Arc::new(Shared { upstream: Client::try_from(config)?, watches: Mutex::default() });
+        let state = Arc::new(Shared {
+            upstream: Client::try_from(config)?,
+            watches: Mutex::default(),
+            shed: Mutex::default(),
+        });
 
         let listener = TcpListener::bind("127.0.0.1:0").await?;
         let kubeconfig = json!({
@@ -85,6 +90,11 @@ impl ApiProxy {
         }
     }
 
+    /// Answers 429 to requests for this resource, as an overloaded API server does.
+    pub fn shed_requests_for(&self, resource: Option<&'static str>) {
+        *self.state.shed.lock() = resource;
+    }
+
     /// Ends every open watch.
     pub fn cut(&self) {
         for watch in self.state.watches.lock().drain(..) {
@@ -94,6 +104,9 @@ impl ApiProxy {
 }
 
 async fn relay(State(state): State<Arc<Shared>>, request: Request) -> Response {
+    if state.shed.lock().is_some_and(|resource| request.uri().path().contains(resource)) {
+        return (StatusCode::TOO_MANY_REQUESTS, "Too many requests, please try again later.").into_response();
+    }
     forward(&state, request)
         .await
         .unwrap_or_else(|error| (StatusCode::BAD_GATEWAY, error.to_string()).into_response())

@@ -19,6 +19,17 @@ pub enum Error {
     Unreachable { what: String, cause: String },
 }
 
+impl Error {
+    /// The API server could not be reached, or is shedding load.
+    pub fn is_transient(&self) -> bool {
+        match self {
+            Self::Unreachable { .. } => true,
+            Self::Refused { status, .. } => matches!(status.code, 429 | 502..=504),
+            Self::Conflict(_) | Self::NotFound(_) => false,
+        }
+    }
+}
+
 /// Bounds a request in time, and says in its error `what` it was for.
 pub async fn request<T>(
     what: impl Into<String>,

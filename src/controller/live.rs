@@ -74,7 +74,7 @@ impl Live<'_> {
         let Some(secret) = &pool.spec.credentials_ref else { return Ok(None) };
         match self.context.secrets.get(&pool.namespace().unwrap_or_default(), &secret.name).await {
             Ok(data) => Ok(Some(Secret::new(&secret.name, data))),
-            Err(error @ Error::Unreachable { .. }) => Err(Fault::unreachable(error.to_string())),
+            Err(error) if error.is_transient() => Err(Fault::unreachable(error.to_string())),
             Err(error) => Err(Fault::credentials(error.to_string())),
         }
     }

@@ -120,8 +120,7 @@ pub async fn run(
         stopped = serve => stopped,
         () = stop => Ok(()),
     };
-    // A pass that was cut short may linger as a task, and must not write once another replica leads.
-    context.tenure.end();
+    // The passes were dropped with `serve`, so none writes once another replica leads.
     if let Some(term) = term.into_inner() {
         term.resign().await;
     }

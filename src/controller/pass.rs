@@ -54,7 +54,7 @@ pub async fn run(
 
     match prepare(pool, world, &plan).await {
         Ok(edited) => execute(edited.as_ref().unwrap_or(pool), world, memory, plan).await?,
-        Err(error @ Error::Refused { .. }) => {
+        Err(error @ Error::Refused { .. }) if !error.is_transient() => {
             // This will not pass by itself, so it has to show on the pool.
             let stuck = plan::stuck(pool, &seen, memory, &error.to_string());
             execute(pool, world, memory, stuck).await?;

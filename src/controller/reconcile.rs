@@ -45,6 +45,7 @@ async fn visit(name: &ObjectRef<Stored>, pools: &Store<Stored>, context: &Contex
     let key = PoolKey::of(&*stored);
     let Some(pool) = stored.0.as_ref().ok().filter(|pool| context.fleet.serves(*pool)) else {
         context.sessions.end(&key);
+        context.fleet.set_drains(&key, 0);
         return None;
     };
     let (mut session, begun) = (context.sessions.take(&key, pool), Instant::now());
@@ -120,7 +121,6 @@ fn note(context: &Context, stored: &Stored) -> PoolKey {
             let message = format!("The operator cannot read this pool, and leaves it alone: {invalid}");
             tracing::warn!(pool = %key, "{message}");
             context.cluster.publish(stored.object_ref(&()), true, "Unreadable", &message);
-            context.fleet.set_drains(&key, 0);
         }
         Err(_) => {}
     }

@@ -21,10 +21,6 @@ impl Tenure {
         *self.0.lock() = Some(deadline);
     }
 
-    pub fn end(&self) {
-        *self.0.lock() = None;
-    }
-
     pub fn has_begun(&self) -> bool {
         self.0.lock().is_some()
     }

@@ -71,6 +71,23 @@ fn watches_that_are_cut_again_and_again_miss_no_change() {
 }
 
 #[test]
+fn an_overloaded_api_server_is_not_taken_for_bad_credentials() {
+    let rig = Rig::without_operator();
+    let proxy = rig.proxy_api_server();
+    proxy.shed_requests_for(Some("secrets"));
+    rig.operator.start();
+    let keys = rig.cloud.secret_data(Kind::Aws, rig.cloud.key());
+    rig.apply(
+        json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "cloud"}, "stringData": keys}),
+    );
+    let group = rig.group(Kind::Aws, GroupSpec::new("workers", 1));
+    let pool = rig.pool("workers", &group, json!({"credentialsRef": {"name": "cloud"}}));
+    assert!(pool.wait_reason("CloudUnreachable").contains("cannot read Secret"));
+    proxy.shed_requests_for(None);
+    pool.wait_ready();
+}
+
+#[test]
 fn endless_replies_from_every_cloud_are_cut_off_while_another_account_goes_on() {
     let rig = Rig::start();
     let groups: Vec<_> =
