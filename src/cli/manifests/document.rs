@@ -3,7 +3,7 @@
 use std::fmt;
 
 use anyhow::{Result, anyhow, ensure};
-use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 use serde_saphyr::Spanned;
 
@@ -27,7 +27,7 @@ pub struct Entry {
     pub value: Node,
 }
 
-pub fn parse(mut bytes: &[u8]) -> Result<Vec<Node>> {
+pub fn parse(bytes: &[u8]) -> Result<Vec<Node>> {
     ensure!(bytes.len() <= MOST_BYTES, "is larger than {} MiB", MOST_BYTES >> 20);
     let options = serde_saphyr::options! {
         budget: serde_saphyr::budget! {
@@ -44,9 +44,11 @@ pub fn parse(mut bytes: &[u8]) -> Result<Vec<Node>> {
         emit_comments: false,
         with_snippet: false,
     };
+    let yaml = separate_json_objects(bytes);
+    let mut reader = yaml.as_slice();
     // The parser's budgets start anew with each document.
     let mut weight = 0;
-    let documents = serde_saphyr::read_with_options(&mut bytes, options).map(|document| {
+    let documents = serde_saphyr::read_with_options(&mut reader, options).map(|document| {
         let document: Node = document.map_err(|error| {
             anyhow!("{}", error.render_with_formatter(&serde_saphyr::UserMessageFormatter))
         })?;
@@ -55,6 +57,28 @@ pub fn parse(mut bytes: &[u8]) -> Result<Vec<Node>> {
         Ok(document)
     });
     documents.collect()
+}
+
+/// kubectl takes JSON objects one after another, as jq prints them. YAML needs a marker between them, which
+/// goes on the object's own line so that lines keep their numbers.
+fn separate_json_objects(mut rest: &[u8]) -> Vec<u8> {
+    let mut yaml = Vec::with_capacity(rest.len());
+    while let Some(next) = start_of_second_object(rest) {
+        let object = rest[..next].trim_ascii_end();
+        let breaks = rest[object.len()..next].iter().filter(|&&byte| byte == b'\n').count();
+        yaml.extend_from_slice(object);
+        yaml.extend(std::iter::repeat_n(b'\n', breaks.max(1)).chain(*b"--- "));
+        rest = &rest[next..];
+    }
+    yaml.extend_from_slice(rest);
+    yaml
+}
+
+fn start_of_second_object(bytes: &[u8]) -> Option<usize> {
+    let mut values = serde_json::Deserializer::from_slice(bytes).into_iter::<IgnoredAny>();
+    values.next()?.ok()?;
+    let after = bytes[values.byte_offset()..].trim_ascii_start();
+    after.starts_with(b"{").then_some(bytes.len() - after.len())
 }
 
 impl Node {

@@ -49,6 +49,23 @@ fn every_way_of_saving_a_pool_gives_the_same_plan() {
 }
 
 #[test]
+fn json_objects_may_follow_one_another_as_jq_prints_them() {
+    let rig = rig();
+    let pool: serde_json::Value = serde_saphyr::from_str(POOL).unwrap();
+    let other = json!({"apiVersion": "v1", "kind": "ConfigMap", "data": {"text": "}\n{"}});
+    for input in [
+        format!("{other:#}\n{pool:#}\n{other:#}\n"),
+        format!("{other}\r\n{other}\r\n{pool}\r\n"),
+        format!("{other}{pool} {other}"),
+    ] {
+        pipe(&rig, "plan -f -", input).exits(1).prints("1 → 2").prints("1 of 1 pool");
+    }
+    let misspelt = format!("{other}\n\n{pool}\n").replace("replicas", "replcas");
+    pipe(&rig, "plan -f -", misspelt).exits(2).says("stdin:3: unknown field spec.replcas");
+    pipe(&rig, "plan -f -", format!("{pool}\n{{\"kind\": ")).exits(2).says("stdin: ");
+}
+
+#[test]
 fn the_output_of_kubectl_get_can_be_edited_and_planned() {
     let rig = Rig::start();
     let (_group, pool) = rig.adopted(1);
