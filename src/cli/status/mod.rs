@@ -7,7 +7,7 @@ mod watch;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use kube::ResourceExt;
 
 use self::detail::Detail;
@@ -15,7 +15,7 @@ use self::summary::{State, Summary};
 use super::connection::{Selection, find_pools};
 use super::names::{full_name, place};
 use super::terminal::{self, Page, Tone, or_dash};
-use crate::api::MachinePool;
+use crate::cluster::queries::Listed;
 use crate::controller::preview::Owner;
 
 #[derive(clap::Args)]
@@ -54,39 +54,43 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
 pub async fn run(args: Args) -> Result<()> {
     let (cluster, namespace) = args.selection.open().await?;
     let namespace = namespace.as_deref();
-    let mut pools = BTreeMap::new();
-    for listed in find_pools(&cluster, namespace, args.name.as_slice()).await? {
-        let name = full_name(&listed);
-        match listed.0 {
-            Ok(pool) => pools.extend(args.selection.matches(&pool).then_some((name, pool))),
-            Err(invalid) => terminal::note(&format!("cannot read {name}: {invalid}")),
-        }
-    }
+    let is_wanted = |pool: &Listed| {
+        args.selection.matches(pool) && args.name.as_ref().is_none_or(|name| pool.name_any() == *name)
+    };
+    let found = find_pools(&cluster, namespace, args.name.as_slice()).await?.into_iter().filter(is_wanted);
+    let mut listed: BTreeMap<_, _> = found.map(|pool| (full_name(&pool), pool)).collect();
     if args.watch {
-        let is_wanted = |pool: &MachinePool| {
-            args.selection.matches(pool) && args.name.as_ref().is_none_or(|name| pool.name_any() == *name)
-        };
-        let follow = watch::follow(cluster.watch_pools(namespace), is_wanted, &mut pools);
+        cluster.check_pool_watch(namespace).await?;
+        let follow = watch::follow(cluster.watch_pools(namespace), is_wanted, &mut listed);
         let _judged_below = tokio::time::timeout(args.timeout.unwrap_or(Duration::MAX), follow).await;
     }
 
-    let summaries: Vec<_> = pools.values().map(Summary::of).collect();
+    let mut pools = Vec::new();
+    for (name, pool) in &listed {
+        match &pool.0 {
+            Ok(pool) => pools.push(pool),
+            Err(invalid) => terminal::note(&format!("cannot read {name}: {invalid}")),
+        }
+    }
+    let summaries: Vec<_> = pools.iter().copied().map(Summary::of).collect();
     match (&args.name, args.output) {
         (Some(name), format) => {
-            let pool = pools.values().next().with_context(|| format!("pool {name} is gone or unreadable"))?;
+            let pool = pools.first().with_context(|| format!("pool {name} is gone or unreadable"))?;
             let detail = Detail::read(&cluster, pool).await?;
             match format {
                 Format::Text => detail.page().print()?,
                 Format::Json => terminal::print_json(&detail)?,
             }
         }
-        (None, _) if args.watch && pools.is_empty() => bail!("no pool in {} matches", place(namespace)),
+        (None, _) if args.watch && listed.is_empty() => bail!("no pool in {} matches", place(namespace)),
         (None, Format::Json) => terminal::print_json(&serde_json::json!({"pools": summaries}))?,
-        (None, Format::Text) if pools.is_empty() => {
+        (None, Format::Text) if listed.is_empty() => {
             terminal::note(&format!("No pools in {}.", place(namespace)))
         }
         (None, Format::Text) => fleet(&summaries, namespace.is_none()).print()?,
     }
+    let unreadable = listed.len() - pools.len();
+    ensure!(unreadable == 0, "{} could not be read", terminal::count(unreadable, "pool"));
     if args.watch { judge(&summaries) } else { Ok(()) }
 }
 

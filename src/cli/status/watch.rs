@@ -16,12 +16,12 @@ use crate::cluster::queries::Listed;
 /// Keeps `pools` current, by their full names, and reports each change.
 pub async fn follow(
     events: impl Stream<Item = Event<Listed>>,
-    is_wanted: impl Fn(&MachinePool) -> bool,
-    pools: &mut BTreeMap<String, MachinePool>,
+    is_wanted: impl Fn(&Listed) -> bool,
+    pools: &mut BTreeMap<String, Listed>,
 ) {
     let (mut events, started) = (pin!(events), Instant::now());
     let (mut listing, mut shown) = (BTreeMap::new(), HashMap::new());
-    let wanted = |listed: Listed| listed.0.ok().filter(&is_wanted).map(|pool| (full_name(&pool), pool));
+    let wanted = |listed: Listed| is_wanted(&listed).then(|| (full_name(&listed), listed));
     while let Some(event) = events.next().await {
         match event {
             Event::Init => {
@@ -40,7 +40,8 @@ pub async fn follow(
             Event::Delete(listed) => drop(pools.remove(&full_name(&listed))),
         }
         let mut moving = false;
-        for (name, pool) in &*pools {
+        for (name, listed) in &*pools {
+            let Ok(pool) = &listed.0 else { continue };
             let summary = Summary::of(pool);
             moving |= summary.state == State::Moving;
             // The operator's own edits make a status old for a moment, which is no news.

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1;
-use kube::api::{ListParams, Patch, PatchParams};
+use kube::api::{ListParams, Patch, PatchParams, WatchParams};
 use kube::core::DeserializeGuard;
 use kube::{Api, ResourceExt};
 use serde_json::json;
@@ -41,6 +41,12 @@ impl Cluster {
     /// Without a namespace, those of all.
     pub async fn list_pools(&self, namespace: Option<&str>) -> Result<Vec<Listed>, Error> {
         list_all(&self.pools(namespace), ListParams::default(), Some).await
+    }
+
+    /// Fails if pools may not be watched, which a watch would only retry.
+    pub async fn check_pool_watch(&self, namespace: Option<&str>) -> Result<(), Error> {
+        let (api, params) = (self.pools::<Listed>(namespace), WatchParams::default());
+        request("watch machinepools", api.watch(&params, "0")).await.map(drop)
     }
 
     pub async fn set_paused(&self, namespace: &str, name: &str, paused: bool) -> Result<(), Error> {

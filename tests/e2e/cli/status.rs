@@ -105,3 +105,40 @@ fn a_confirmed_hold_is_pending_until_its_release_is_reported() {
         assert_eq!(shown["reason"], reason, "{annotation}={number}");
     }
 }
+
+#[test]
+fn a_watch_that_is_not_allowed_fails_at_once() {
+    let rig = Rig::without_operator();
+    rig.pool("workers", &rig.group(Kind::Aws, GroupSpec::new("workers", 0)), json!({}));
+    let kubectl = |words: &str| rig.kubectl(words, "").unwrap();
+    kubectl("create serviceaccount viewer");
+    let rule = json!({"apiGroups": ["machinepool.dev"], "resources": ["machinepools"], "verbs": ["list"]});
+    let role = json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role", "metadata": {"name": "viewer"}, "rules": [rule]});
+    rig.kubectl("apply -f -", &role.to_string()).unwrap();
+    kubectl(&format!("create rolebinding viewer --role viewer --serviceaccount {}:viewer", rig.namespace));
+    let kubeconfig = rig.control_plane.kubeconfig_for(&kubectl("create token viewer")).unwrap();
+    let as_viewer = |words| Ran::of(command(&rig, words).arg("--kubeconfig").arg(&kubeconfig), "");
+
+    rig.until("the role is in force", || as_viewer("status").code == 0);
+    as_viewer("status --watch --timeout 90s").exits(1).says("cannot watch machinepools");
+}
+
+#[test]
+fn an_undecodable_pool_fails_the_status_that_it_belongs_to() {
+    let rig = Rig::start();
+    let (_group, pool) = rig.adopted(1);
+    pool.patch(json!({"metadata": {"labels": {"team": "data"}}}));
+    run(&rig, "status --watch --timeout 90s").exits(0);
+    rig.operator.kill();
+    rig.pool("odd", &rig.cloud.absent_group(Kind::Aws, "odd"), json!({}));
+    let error = json!({"reason": "FromTheFuture", "message": "?"});
+    let write = json!({"action": "Tag", "summary": "?", "since": "2026-01-01T00:00:00Z", "error": error});
+    let patch = json!({"status": {"writes": [write]}});
+    rig.kubectl(&format!("patch mpool odd --subresource=status --type=merge -p {patch}"), "").unwrap();
+
+    for words in ["status", "status -o json", "status --watch --timeout 90s"] {
+        run(&rig, words).exits(1).prints("workers").says("/odd: ").says("1 pool could not be read");
+    }
+    let others = run(&rig, "status -l team=data --watch --timeout 90s").exits(0);
+    assert!(!others.err.contains("/odd"), "{}", others.err);
+}
