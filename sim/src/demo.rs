@@ -21,6 +21,7 @@ pub async fn run() -> Result<()> {
     shrink()?;
     hand_off(&group)?;
     other_clouds(&sandbox)?;
+    pause_and_resume()?;
     heading("That is the tour. `make sandbox` leaves the same set-up running for you to try.");
     Ok(())
 }
@@ -100,8 +101,19 @@ fn other_clouds(sandbox: &Sandbox) -> Result<()> {
     }
     show(&format!("machinepool import gke --project {project} | kubectl apply -f -"))?;
     shell("kubectl wait mpool --all --for=condition=Ready --for=condition=NodesReady --timeout=90s")?;
-    show("kubectl get mpool")?;
-    show("machinepool pause --all")
+    show("kubectl get mpool")
+}
+
+fn pause_and_resume() -> Result<()> {
+    heading("6. Pause the fleet. A change waits until it is resumed.");
+    show("machinepool pause --all")?;
+    show("kubectl scale mpool eks-workers --replicas=4")?;
+    shell(
+        "kubectl wait mpool eks-workers --for=jsonpath='{.status.conditions[0].reason}'=Paused --timeout=90s",
+    )?;
+    show("machinepool status")?;
+    show("machinepool resume --all")?;
+    show("machinepool status --watch --timeout 90s")
 }
 
 fn heading(text: &str) {
