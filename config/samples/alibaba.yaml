@@ -1,4 +1,4 @@
-# Adopts an ESS scaling group that exists. Deleting the pool leaves the group alone.
+# Adopts an ESS scaling group that exists. Add replicas to hold its size.
 apiVersion: machinepool.dev/v1alpha1
 kind: MachinePool
 metadata:
@@ -7,4 +7,3 @@ spec:
   alibaba:
     region: cn-hangzhou
     scalingGroup: workers # its name, or its ID
-  replicas: 3
