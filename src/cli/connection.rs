@@ -7,8 +7,7 @@ use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Config, ResourceExt};
 
 use super::names::{is_object_name, place};
-use crate::cluster::queries::Listed;
-use crate::cluster::{self, Cluster, ConfigMapName};
+use crate::cluster::{self, Cluster, ConfigMapName, Stored};
 use crate::controller::PoolSelector;
 
 #[derive(clap::Args)]
@@ -93,7 +92,7 @@ pub struct AutoscalerFlag {
 }
 
 /// The pools with these names, each of which must exist; or without names, all.
-pub async fn find_pools(cluster: &Cluster, namespace: Option<&str>, names: &[String]) -> Result<Vec<Listed>> {
+pub async fn find_pools(cluster: &Cluster, namespace: Option<&str>, names: &[String]) -> Result<Vec<Stored>> {
     let mut pools = match cluster.list_pools(namespace).await {
         Err(cluster::Error::NotFound(_)) => bail!("this cluster does not have the MachinePool CRD"),
         pools => pools?,

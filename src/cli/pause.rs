@@ -7,7 +7,7 @@ use super::connection::{Selection, find_pools};
 use super::names::{full_name, place};
 use super::terminal;
 use crate::api::annotations::PAUSED;
-use crate::cluster::queries::Listed;
+use crate::cluster::Stored;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("pools").required(true).args(["names", "selector", "all"]))]
@@ -57,7 +57,7 @@ pub async fn run(args: Args, paused: bool) -> Result<()> {
     Ok(())
 }
 
-fn applier_of_pause(pool: &Listed) -> Option<&str> {
+fn applier_of_pause(pool: &Stored) -> Option<&str> {
     let mut appliers =
         pool.managed_fields().iter().filter(|entry| entry.operation.as_deref() == Some("Apply"));
     let entry = appliers.find(|entry| {

@@ -26,7 +26,7 @@ pub use autoscaler::{AutoscalerStatus, ConfigMapName};
 pub use error::Error;
 pub use index::{NodeChange, NodeIndex};
 pub use lease::{Election, Term};
-pub use pools::Precondition;
+pub use pools::{Precondition, Stored};
 pub use secrets::Secrets;
 pub use watch::stuck_watch;
 

@@ -11,6 +11,9 @@ use super::error::{Error, request};
 use super::{Cluster, watch};
 use crate::api::{MANAGER, MachinePool, Status};
 
+/// A pool, or the metadata of one that this version cannot decode.
+pub type Stored = DeserializeGuard<MachinePool>;
+
 /// When a write to status goes through.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Precondition {
@@ -32,7 +35,7 @@ impl Cluster {
         }
     }
 
-    fn beside(&self, pool: &MachinePool) -> Api<MachinePool> {
+    pub(super) fn beside(&self, pool: &MachinePool) -> Api<MachinePool> {
         self.pools(pool.metadata.namespace.as_deref())
     }
 
@@ -43,10 +46,7 @@ impl Cluster {
     }
 
     /// A pool that cannot be decoded arrives as such, and does not end the watch.
-    pub fn watch_pools(
-        &self,
-        namespace: Option<&str>,
-    ) -> impl Stream<Item = Event<DeserializeGuard<MachinePool>>> + use<> {
+    pub fn watch_pools(&self, namespace: Option<&str>) -> impl Stream<Item = Event<Stored>> + use<> {
         watch(self.pools(namespace))
     }
 

@@ -6,16 +6,14 @@ use std::sync::Arc;
 
 use futures::channel::mpsc;
 use kube::ResourceExt;
-use kube::core::DeserializeGuard;
 use kube::runtime::reflector::ObjectRef;
 use parking_lot::Mutex;
 
 use super::PoolSelector;
 use crate::api::MachinePool;
+use crate::cluster::Stored;
 use crate::model::MachineKey;
 use crate::plan::Rival;
-
-pub type Stored = DeserializeGuard<MachinePool>;
 
 /// A pool's namespace and name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -14,8 +14,8 @@ use tokio::net::TcpListener;
 
 use super::Context;
 use super::crd_check::CrdCheck;
-use super::fleet::{PoolKey, Stored};
-use crate::cluster::stuck_watch;
+use super::fleet::PoolKey;
+use crate::cluster::{Stored, stuck_watch};
 use crate::metrics::{self, Scrape};
 
 #[derive(Clone)]

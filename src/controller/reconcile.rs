@@ -15,12 +15,12 @@ use kube::runtime::watcher::Event;
 use tokio::time::Instant;
 use tracing::Instrument;
 
-use super::fleet::{PoolKey, Stored};
+use super::fleet::PoolKey;
 use super::live::Live;
 use super::sessions::Session;
 use super::{Context, pass};
 use crate::api::MachinePool;
-use crate::cluster::Error;
+use crate::cluster::{Error, Stored};
 use crate::{backoff, metrics};
 
 const LONGEST_RETRY: Duration = Duration::from_mins(1);

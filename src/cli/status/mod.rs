@@ -15,7 +15,7 @@ use self::summary::{State, Summary};
 use super::connection::{Selection, find_pools};
 use super::names::{full_name, place};
 use super::terminal::{self, Page, Tone, or_dash};
-use crate::cluster::queries::Listed;
+use crate::cluster::Stored;
 use crate::controller::preview::Owner;
 
 #[derive(clap::Args)]
@@ -54,7 +54,7 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
 pub async fn run(args: Args) -> Result<()> {
     let (cluster, namespace) = args.selection.open().await?;
     let namespace = namespace.as_deref();
-    let is_wanted = |pool: &Listed| {
+    let is_wanted = |pool: &Stored| {
         args.selection.matches(pool) && args.name.as_ref().is_none_or(|name| pool.name_any() == *name)
     };
     let found = find_pools(&cluster, namespace, args.name.as_slice()).await?.into_iter().filter(is_wanted);

@@ -11,17 +11,17 @@ use super::summary::{State, Summary};
 use crate::api::MachinePool;
 use crate::cli::names::full_name;
 use crate::cli::terminal;
-use crate::cluster::queries::Listed;
+use crate::cluster::Stored;
 
 /// Keeps `pools` current, by their full names, and reports each change.
 pub async fn follow(
-    events: impl Stream<Item = Event<Listed>>,
-    is_wanted: impl Fn(&Listed) -> bool,
-    pools: &mut BTreeMap<String, Listed>,
+    events: impl Stream<Item = Event<Stored>>,
+    is_wanted: impl Fn(&Stored) -> bool,
+    pools: &mut BTreeMap<String, Stored>,
 ) {
     let (mut events, started) = (pin!(events), Instant::now());
     let (mut listing, mut shown) = (BTreeMap::new(), HashMap::new());
-    let wanted = |listed: Listed| is_wanted(&listed).then(|| (full_name(&listed), listed));
+    let wanted = |listed: Stored| is_wanted(&listed).then(|| (full_name(&listed), listed));
     while let Some(event) = events.next().await {
         match event {
             Event::Init => {

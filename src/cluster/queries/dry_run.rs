@@ -31,7 +31,7 @@ impl Cluster {
         {
             annotations.remove(LAST_APPLIED);
         }
-        let api = Api::<MachinePool>::namespaced(self.client.clone(), namespace);
+        let api = self.pools::<MachinePool>(Some(namespace));
         let what = format!("apply {name} in namespace {namespace}");
         let Some(live) = request(format!("get {namespace}/{name}"), api.get_opt(name)).await? else {
             return Ok(Proposal {
@@ -54,7 +54,7 @@ impl Cluster {
     }
 
     pub async fn try_scale(&self, pool: &MachinePool, replicas: u32) -> Result<MachinePool, Error> {
-        let api = Api::namespaced(self.client.clone(), &pool.namespace().unwrap_or_default());
+        let api = self.beside(pool);
         let (name, patch) = (pool.name_any(), Patch::Merge(json!({"spec": {"replicas": replicas}})));
         request(format!("scale {name}"), api.patch(&name, &dry_run(MANAGER), &patch)).await
     }

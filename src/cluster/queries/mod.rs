@@ -7,14 +7,13 @@ use std::collections::HashSet;
 use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1;
 use kube::api::{ListParams, Patch, PatchParams, WatchParams};
-use kube::core::DeserializeGuard;
 use kube::{Api, ResourceExt};
 use serde_json::json;
 
 pub use dry_run::Proposal;
 
 use super::error::{Error, request};
-use super::{Cluster, list_all};
+use super::{Cluster, Stored, list_all};
 use crate::api::MachinePool;
 use crate::api::annotations::PAUSED;
 use crate::model::MachineKey;
@@ -23,9 +22,6 @@ use crate::model::MachineKey;
 const MANAGER: &str = "machinepool-cli";
 
 const OPERATOR_LABEL: &str = "app.kubernetes.io/name=machinepool";
-
-/// A pool, or the metadata of one that this version cannot decode.
-pub type Listed = DeserializeGuard<MachinePool>;
 
 /// A Node, as a person wants to see it.
 pub struct NodeDetails {
@@ -39,18 +35,18 @@ pub struct NodeDetails {
 
 impl Cluster {
     /// Without a namespace, those of all.
-    pub async fn list_pools(&self, namespace: Option<&str>) -> Result<Vec<Listed>, Error> {
+    pub async fn list_pools(&self, namespace: Option<&str>) -> Result<Vec<Stored>, Error> {
         list_all(&self.pools(namespace), ListParams::default(), Some).await
     }
 
     /// Fails if pools may not be watched, which a watch would only retry.
     pub async fn check_pool_watch(&self, namespace: Option<&str>) -> Result<(), Error> {
-        let (api, params) = (self.pools::<Listed>(namespace), WatchParams::default());
+        let (api, params) = (self.pools::<Stored>(namespace), WatchParams::default());
         request("watch machinepools", api.watch(&params, "0")).await.map(drop)
     }
 
     pub async fn set_paused(&self, namespace: &str, name: &str, paused: bool) -> Result<(), Error> {
-        let api = Api::<MachinePool>::namespaced(self.client.clone(), namespace);
+        let api = self.pools::<MachinePool>(Some(namespace));
         let params = PatchParams { field_manager: Some(MANAGER.to_owned()), ..PatchParams::default() };
         let patch = Patch::Merge(json!({"metadata": {"annotations": {PAUSED: paused.then_some("true")}}}));
         request(format!("patch {namespace}/{name}"), api.patch_metadata(name, &params, &patch))
