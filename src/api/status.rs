@@ -284,9 +284,9 @@ pub struct Ledger {
     /// When that was seen to have taken effect.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub written_at: Option<Timestamp>,
-    /// A machine of the operator's last removal. A read that shows it as a member is out of date.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub removed: Option<String>,
+    /// A machine of each of the operator's last removals. A read that shows one as a member is out of date.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub removed: Vec<String>,
     /// A removal left the cloud's target where it was, so that has yet to be lowered.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub vacated: bool,

@@ -136,8 +136,7 @@ async fn write_to_cloud(
     status: &Status,
 ) -> Result<(), Error> {
     let answer = world.send(&send.request).await;
-    memory
-        .tried(&send.write, answer.as_ref().err(), world.now(), |tries| backoff::delay(tries, LONGEST_RETRY));
+    memory.tried(send, answer.as_ref().err(), world.now(), |tries| backoff::delay(tries, LONGEST_RETRY));
     if answer.is_ok() {
         send.notices.iter().for_each(|notice| world.announce(pool, notice));
     }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::draft::Draft;
 use super::writes::{self, Lane};
 use super::{Need, Notice, Step, choice};
-use crate::api::{Author, Autoscaling, Departure, Stage};
+use crate::api::{Author, Autoscaling, Departure, Reason, Stage, Write};
 use crate::model::{Group, Machine, MachineKey, Phase};
 
 /// How `blockedBy` starts when the hindrance is not on the Node.
@@ -69,7 +69,9 @@ pub(super) fn see_off(draft: &mut Draft, group: &Group, is_holder: bool) -> Resu
 
 /// Ends the departure of a machine that is no longer in the group.
 pub(super) fn end(draft: &mut Draft, departure: &Departure) -> Result<(), Need> {
-    let write = writes::in_flight(&draft.before, Lane::Size).filter(|write| writes::may_take_effect(write));
+    let is_unrefused =
+        |write: &&Write| write.error.as_ref().is_none_or(|it| it.reason == Reason::CloudUnreachable);
+    let write = writes::in_flight(&draft.before, Lane::Size).filter(is_unrefused);
     let asked = write.is_some_and(|write| write.machines.contains(&departure.provider_id));
     // A machine that left before we removed it may have been detached, and still be running.
     if !(asked || departure.stage == Stage::Terminating) || departure.outlives_group {

@@ -33,7 +33,8 @@ pub(super) fn copy_count(draft: &mut Draft, group: &Group, owner: Option<&Owner>
 fn overrules(draft: &mut Draft, group: &Group, replicas: u32, author: &Author) -> bool {
     let began = draft.before.autoscaler.is_none();
     let moved = draft.before.target_replicas != Some(group.target);
-    let first_difference = began || draft.pool.was_edited() || draft.before.target_replicas == Some(replicas);
+    let first_difference =
+        began || draft.pool.was_edited() || moved && draft.before.target_replicas == Some(replicas);
     let Some(autoscaler) = &mut draft.plan.status.autoscaler else { return false };
     let owner = format!("an autoscaler owns the count ({})", autoscaler.evidence);
     match author {

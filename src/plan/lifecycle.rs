@@ -7,7 +7,7 @@ use super::draft::{Draft, machines};
 use super::owner::Owner;
 use super::size::{self, Goal};
 use super::writes::{self, Lane};
-use super::{Need, Notice, Send, departures, shrink, upkeep};
+use super::{Need, Notice, departures, shrink, upkeep};
 use crate::api::{Action, Autoscaling, Finding, Reason};
 use crate::model::{Bounds, Change, Creation, Group, Request};
 
@@ -77,7 +77,7 @@ fn create(draft: &mut Draft) -> Finding {
     let write = writes::record(draft, Action::Create, format!("create the group with {}", machines(target)));
     let notices = vec![Notice::normal("Creating", format!("Asked the cloud to {}.", write.summary))];
     draft.plan.status.ledger = None;
-    let hindrance = writes::send(draft, Send { request, write: write.clone(), notices });
+    let hindrance = writes::send(draft, request, write.clone(), notices);
     let shown = writes::in_flight(&draft.plan.status, Lane::Size).unwrap_or(&write);
     hindrance.unwrap_or_else(|| writes::awaited(shown, Reason::Creating))
 }

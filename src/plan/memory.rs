@@ -7,13 +7,14 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::Send;
 use super::writes::Lane;
 use crate::api::Write;
 use crate::model::{Fault, FaultKind, PodId};
 
 #[derive(Clone, Debug)]
 pub struct Memory {
-    pub(super) born: Timestamp,
+    born: Timestamp,
     attempts: HashMap<Lane, Attempt>,
     /// Evictions that the API server refused for a reason other than a budget, in its words.
     pub refusals: HashMap<PodId, String>,
@@ -28,8 +29,8 @@ pub(super) struct Attempt {
     pub at: Timestamp,
     /// How long to wait before the same write is sent again, should it fail.
     pub pause: Duration,
-    /// The cloud said no, so nothing can have come of it.
-    pub refused: bool,
+    /// The last try that the cloud did not say no to.
+    unrefused_at: Option<Timestamp>,
 }
 
 impl Memory {
@@ -40,15 +41,28 @@ impl Memory {
     /// Notes a try. `pause` gives the wait after that many tries of the same write.
     pub fn tried(
         &mut self,
-        write: &Write,
+        send: &Send,
         fault: Option<&Fault>,
         at: Timestamp,
         pause: impl Fn(u32) -> Duration,
     ) {
+        let write = &send.write;
         let tries = self.attempt_of(write).filter(|_| write.error.is_some()).map_or(1, |last| last.tries + 1);
-        let refused = fault.is_some_and(|fault| fault.kind != FaultKind::Unreachable);
-        let attempt = Attempt { summary: write.summary.clone(), tries, at, pause: pause(tries), refused };
+        let unrefused_at = match fault {
+            // A no to a repeat says nothing of the try before it, which may even be why the cloud is busy.
+            Some(fault) if fault.kind != FaultKind::Unreachable => {
+                self.unrefused_at(write).filter(|_| send.is_repeat)
+            }
+            _ => Some(at),
+        };
+        let attempt =
+            Attempt { summary: write.summary.clone(), tries, at, pause: pause(tries), unrefused_at };
         self.attempts.insert(write.action.into(), attempt);
+    }
+
+    /// The latest time at which the cloud may have accepted a write that is on record.
+    pub(super) fn unrefused_at(&self, write: &Write) -> Option<Timestamp> {
+        self.attempt_of(write).map_or(Some(self.born), |attempt| attempt.unrefused_at)
     }
 
     /// Lets failed writes be tried again at once, as after an edit that may have cured them.

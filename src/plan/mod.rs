@@ -101,6 +101,8 @@ pub struct Send {
     pub request: Request,
     /// Its entry in status.
     pub write: Write,
+    /// An earlier try of it may still take effect.
+    pub is_repeat: bool,
     /// What to announce if the cloud accepts it.
     pub notices: Vec<Notice>,
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::draft::{Draft, machines};
 use super::owner::Owner;
 use super::writes::{self, Lane};
-use super::{Need, Notice, Send, departures, ledger, shrink};
+use super::{Need, Notice, departures, ledger, shrink};
 use crate::api::{Action, Autoscaling, Finding, Reason, Write};
 use crate::model::{Bounds, Change, Group, Request, Resize};
 
@@ -170,8 +170,7 @@ pub(super) fn change(
     let (lane, reason) = (write.action.into(), reason(&write));
     let mut shown = write.clone();
     notices.insert(0, Notice::normal(&reason.to_string(), format!("Asked the cloud to {}.", write.summary)));
-    let hindrance =
-        writes::send(draft, Send { request: Request::Change(group.clone(), change), write, notices });
+    let hindrance = writes::send(draft, Request::Change(group.clone(), change), write, notices);
     if let Some(flying) = writes::in_flight(&draft.plan.status, lane) {
         shown = flying.clone();
     }

@@ -66,7 +66,8 @@ pub(super) fn steer(draft: &mut Draft, group: &Arc<Group>) -> Option<Finding> {
 
 /// On some clouds every update restates the count that was read, and would undo a growth that does not show yet.
 fn size_may_be_stale(draft: &mut Draft, group: &Group) -> bool {
-    writes::in_flight(&draft.plan.status, Lane::Size).is_some_and(writes::may_take_effect)
+    let flying = writes::in_flight(&draft.plan.status, Lane::Size).cloned();
+    flying.is_some_and(|write| write.error.is_none() || writes::may_yet_show(draft, &write))
         || writes::may_predate_growth(draft, group, 0)
 }
 

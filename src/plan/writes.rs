@@ -14,6 +14,7 @@ use crate::model::{Fault, Group, MachineKey, Operation, Progress, Request};
 /// How long a cloud's reads may lag behind a write.
 pub(super) const SETTLING: Duration = Duration::from_secs(30);
 pub(super) const POLL: Duration = Duration::from_secs(1);
+const REMOVALS_KEPT: usize = 10;
 
 /// Writes that must not overlap. Trouble in one lane holds up no other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -41,9 +42,9 @@ pub(super) fn in_flight(status: &Status, lane: Lane) -> Option<&Write> {
     status.writes.iter().find(|write| Lane::from(write.action) == lane)
 }
 
-/// Whether the cloud has not said no to it.
-pub(super) fn may_take_effect(write: &Write) -> bool {
-    write.error.as_ref().is_none_or(|error| error.reason == Reason::CloudUnreachable)
+/// Whether a try of it may have been accepted too lately for reads to show that.
+pub(super) fn may_yet_show(draft: &mut Draft, write: &Write) -> bool {
+    draft.memory.unrefused_at(write).is_some_and(|at| draft.waits(at.max(write.since), SETTLING))
 }
 
 /// Leaves in status only the writes that may still take effect.
@@ -74,10 +75,9 @@ pub(super) fn review(draft: &mut Draft, group: Option<&Group>) -> Result<(), Nee
         }
 
         let attempt = draft.memory.attempt_of(&write);
-        let sent = attempt.map_or(draft.memory.born, |attempt| attempt.at).max(write.since);
         if has_landed(&write, group) {
             account_for(draft, &write, group);
-        } else if !attempt.is_some_and(|attempt| attempt.refused) && draft.waits(sent, SETTLING) {
+        } else if may_yet_show(draft, &write) {
             draft.plan.status.writes.push(write);
         } else if write.error.is_some() {
             draft.failed.push(write);
@@ -124,12 +124,16 @@ fn has_landed(write: &Write, group: Option<&Group>) -> bool {
 
 /// Tells the ledger that this move of the target was ours.
 fn account_for(draft: &mut Draft, write: &Write, group: Option<&Group>) {
+    let last_write = draft.plan.status.ledger.as_ref().and_then(|ledger| ledger.written_at);
+    let was_quiet = last_write.is_none_or(|at| draft.has_lasted(at, SETTLING));
     let (Some(ledger), Some(target), Some(group)) = (&mut draft.plan.status.ledger, write.target, group)
     else {
         return;
     };
     (ledger.restored, ledger.written, ledger.written_at) = (true, Some(target), Some(draft.stamp));
-    ledger.removed = write.machines.first().cloned().or(ledger.removed.take());
+    // The last removal alone would not do: a stale read may be from before its machine was launched.
+    ledger.removed.truncate(if was_quiet { 0 } else { REMOVALS_KEPT - 1 });
+    ledger.removed.splice(..0, write.machines.first().cloned());
     // If the cloud has filled the places again, that shows as drift, and so cannot go on for ever.
     ledger.vacated = write.action == Action::Remove
         && group.limits.removal_may_keep_target
@@ -146,7 +150,7 @@ pub(super) fn is_settled(draft: &mut Draft, group: &Group) -> bool {
     let ledger = draft.plan.status.ledger.as_ref();
     let is_back = |id: &String| group.machines.iter().any(|it| it.provider_id.0 == *id && it.is_member());
     let doubted_since =
-        ledger.filter(|ledger| ledger.removed.as_ref().is_some_and(is_back)).and_then(|it| it.written_at);
+        ledger.filter(|ledger| ledger.removed.iter().any(is_back)).and_then(|it| it.written_at);
     in_flight(&draft.plan.status, Lane::Size).is_none()
         && !doubted_since.is_some_and(|at| draft.waits(at, SETTLING))
 }
@@ -174,9 +178,15 @@ pub(super) fn record(draft: &Draft, action: Action, summary: String) -> Write {
 }
 
 /// Sends a write if its lane is free and its backoff is over. Returns what keeps it from going through.
-pub(super) fn send(draft: &mut Draft, mut send: Send) -> Option<Finding> {
+pub(super) fn send(
+    draft: &mut Draft,
+    request: Request,
+    write: Write,
+    notices: Vec<Notice>,
+) -> Option<Finding> {
+    let flying = in_flight(&draft.plan.status, write.action.into()).cloned();
+    let mut send = Send { request, write, is_repeat: flying.is_some(), notices };
     let is_same = |write: &&Write| write.summary == send.write.summary;
-    let flying = in_flight(&draft.plan.status, send.write.action.into()).cloned();
     let earlier = flying.iter().chain(&draft.failed).find(is_same).cloned();
     if let Some(earlier) = &earlier {
         // The entry stays as it is, so that a write which keeps failing changes nothing in status.

@@ -11,6 +11,7 @@ mod cloud;
 mod cluster;
 mod history;
 mod operator;
+mod regressions;
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -21,10 +22,20 @@ use proptest::test_runner::{Config, RngSeed, TestError, TestRunner};
 
 use self::cloud::{Cloud, Flavor};
 use self::cluster::Cluster;
+use self::history::Event;
 use self::operator::{Faults, Operator};
 use crate::plan::{Memory, Rival};
 
 const HISTORIES: u32 = 500;
+
+const AT_ONCE: Flavor =
+    Flavor { has_bounds: true, has_operations: false, removal_batch: 1, removal_keeps_target: false };
+const WITH_OPERATIONS: Flavor =
+    Flavor { has_bounds: true, has_operations: true, removal_batch: 20, removal_keeps_target: false };
+const WITHOUT_BOUNDS: Flavor =
+    Flavor { has_bounds: false, has_operations: true, removal_batch: 2, removal_keeps_target: false };
+const KEEPING_TARGET: Flavor =
+    Flavor { has_bounds: false, has_operations: true, removal_batch: 20, removal_keeps_target: true };
 
 struct Simulation {
     now: Timestamp,
@@ -110,6 +121,17 @@ impl Simulation {
     }
 }
 
+fn play_one(flavor: Flavor, size: u32, history: Vec<(Event, u32)>) {
+    fastrand::seed(0);
+    let mut simulation = Simulation::new(flavor, size);
+    for (event, steps) in history {
+        event.happen(&mut simulation);
+        (0..steps).for_each(|_| simulation.step(2));
+    }
+    simulation.come_to_rest();
+    checks::at_rest(&simulation);
+}
+
 fn play(flavor: Flavor) {
     let mut config = Config { failure_persistence: None, ..Config::default() };
     if std::env::var_os("PROPTEST_CASES").is_none() {
@@ -120,14 +142,7 @@ fn play(flavor: Flavor) {
     }
     let seed = config.rng_seed;
     let result = TestRunner::new(config).run(&history::any(), |(size, history)| {
-        fastrand::seed(0);
-        let mut simulation = Simulation::new(flavor, size);
-        for (event, steps) in history {
-            event.happen(&mut simulation);
-            (0..steps).for_each(|_| simulation.step(2));
-        }
-        simulation.come_to_rest();
-        checks::at_rest(&simulation);
+        play_one(flavor, size, history);
         Ok(())
     });
     match result {
@@ -138,20 +153,20 @@ fn play(flavor: Flavor) {
 
 #[test]
 fn a_cloud_with_bounds_that_acts_at_once() {
-    play(Flavor { has_bounds: true, has_operations: false, removal_batch: 1, removal_keeps_target: false });
+    play(AT_ONCE);
 }
 
 #[test]
 fn a_cloud_with_bounds_and_operations() {
-    play(Flavor { has_bounds: true, has_operations: true, removal_batch: 20, removal_keeps_target: false });
+    play(WITH_OPERATIONS);
 }
 
 #[test]
 fn a_cloud_without_bounds() {
-    play(Flavor { has_bounds: false, has_operations: true, removal_batch: 2, removal_keeps_target: false });
+    play(WITHOUT_BOUNDS);
 }
 
 #[test]
 fn a_cloud_whose_removals_keep_the_target() {
-    play(Flavor { has_bounds: false, has_operations: true, removal_batch: 20, removal_keeps_target: true });
+    play(KEEPING_TARGET);
 }

@@ -1,0 +1,33 @@
+//! Histories that are too rare for the random ones of an ordinary run to meet.
+
+use super::cluster::Via::*;
+use super::history::Event::{self, *};
+use super::operator::Mishap::*;
+use super::{AT_ONCE, KEEPING_TARGET, WITH_OPERATIONS, WITHOUT_BOUNDS, play_one};
+use crate::api::annotations::PAUSED;
+
+fn play(size: u32, history: &[(Event, u32)]) {
+    for flavor in [AT_ONCE, WITH_OPERATIONS, WITHOUT_BOUNDS, KEEPING_TARGET] {
+        play_one(flavor, size, history.to_vec());
+    }
+}
+
+fn scale(replicas: u32) -> Event {
+    SetReplicas(Some(replicas), Scale)
+}
+
+#[test]
+fn a_read_from_before_an_earlier_removal_is_not_acted_on() {
+    play(0, &[(Drift(3), 4), (scale(0), 2), (scale(3), 4), (scale(1), 3), (LagReads(17), 2)]);
+}
+
+#[test]
+fn a_refused_repeat_leaves_the_first_try_in_doubt() {
+    play(0, &[(scale(2), 0), (Mishap(Crash, 3), 0), (LagReads(1), 3), (scale(1), 0), (Mishap(Crash, 1), 1)]);
+}
+
+#[test]
+fn an_ignored_count_below_the_minimum_is_announced_once() {
+    let (pause, apply) = (Annotate(PAUSED, Some("true")), SetReplicas(Some(4), ServerSideApply));
+    play(4, &[(pause, 1), (SetBounds(Some(5), None), 0), (apply, 0), (Autoscaler(true), 0)]);
+}
