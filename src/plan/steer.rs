@@ -90,7 +90,9 @@ fn steer_group(draft: &mut Draft, group: &Arc<Group>) -> Result<Finding, Need> {
 
 /// The state of a pool that is not acted on in this pass, unless there would be something to do.
 fn watch(draft: &mut Draft, group: &Group, goal: &Goal) -> Option<Finding> {
-    if draft.is_deleted() || !size::is_met(group, goal) || upkeep::is_due(draft, group) {
+    let is_vacated = draft.plan.status.ledger.as_ref().is_some_and(|ledger| ledger.vacated);
+    let is_half_removed = is_vacated && group.filled() < group.target;
+    if draft.is_deleted() || is_half_removed || !size::is_met(group, goal) || upkeep::is_due(draft, group) {
         return None;
     }
     let obstacle = group.obstacle.clone().filter(|obstacle| obstacle.reason != Reason::CloudBusy);

@@ -75,7 +75,7 @@ pub(super) fn review(draft: &mut Draft, group: Option<&Group>) -> Result<(), Nee
         }
 
         let attempt = draft.memory.attempt_of(&write);
-        if has_landed(&write, group) {
+        if has_landed(&write, group) && !may_only_seem_landed(draft, &write, group) {
             account_for(draft, &write, group);
         } else if may_yet_show(draft, &write) {
             draft.plan.status.writes.push(write);
@@ -120,6 +120,21 @@ fn has_landed(write: &Write, group: Option<&Group>) -> bool {
         // Upkeep has landed when it is no longer called for, which `upkeep` finds out.
         Action::Delete | Action::Tag | Action::Redefine | Action::Attach | Action::Detach => false,
     }
+}
+
+/// A read from before machines were launched looks just like one from after their removal. That matters if the
+/// cloud never acknowledged the removal.
+fn may_only_seem_landed(draft: &mut Draft, write: &Write, group: Option<&Group>) -> bool {
+    let mut listed = group.iter().flat_map(|group| &group.machines);
+    let last_write = draft.plan.status.ledger.as_ref().and_then(|ledger| ledger.written_at);
+    write.action == Action::Remove
+        && is_unacknowledged(draft, write)
+        && !listed.any(|machine| write.machines.contains(&machine.provider_id.0))
+        && last_write.is_some_and(|at| draft.waits(at, SETTLING))
+}
+
+fn is_unacknowledged(draft: &Draft, write: &Write) -> bool {
+    write.error.is_some() || draft.memory.attempt_of(write).is_none()
 }
 
 /// Tells the ledger that this move of the target was ours.
@@ -225,8 +240,7 @@ pub(super) fn send(
 
 /// A write that was not acknowledged can go again at once, if doing it twice is the same as doing it once.
 fn may_repeat(draft: &Draft, write: &Write) -> bool {
-    let unacknowledged = write.error.is_some() || draft.memory.attempt_of(write).is_none();
-    unacknowledged && write.operation.is_none() && write.action != Action::Remove
+    is_unacknowledged(draft, write) && write.operation.is_none() && write.action != Action::Remove
 }
 
 /// What to report while a write is awaited.

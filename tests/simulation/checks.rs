@@ -71,7 +71,7 @@ pub fn change(simulation: &Simulation, own: &str, change: &Change) {
     };
     let goal = goal(pool, cloud);
     let is_toward_goal = (goal.min(target)..=goal.max(target)).contains(&after);
-    let ends_removal = cloud.unfilled > 0 && after == cloud.group.filled();
+    let ends_removal = cloud.unfilled > 0 && (cloud.group.filled()..target).contains(&after);
     assert!(
         is_toward_goal || ends_removal || cloud.is_busy() || cloud.is_disturbed(*now),
         "{change:?} takes {target} to {after}, not toward {goal}"

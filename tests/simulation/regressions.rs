@@ -31,3 +31,14 @@ fn an_ignored_count_below_the_minimum_is_announced_once() {
     let (pause, apply) = (Annotate(PAUSED, Some("true")), SetReplicas(Some(4), ServerSideApply));
     play(4, &[(pause, 1), (SetBounds(Some(5), None), 0), (apply, 0), (Autoscaler(true), 0)]);
 }
+
+#[test]
+fn a_read_from_before_a_growth_does_not_pass_for_the_end_of_a_removal() {
+    play(0, &[(scale(4), 0), (Mishap(Crash, 7), 2), (scale(0), 2), (LagReads(5), 0), (scale(1), 1)]);
+}
+
+#[test]
+fn a_pause_between_the_halves_of_a_removal_is_reported_as_a_pause() {
+    let pause = Annotate(PAUSED, Some("true"));
+    play(0, &[(LagReads(5), 0), (scale(3), 3), (scale(0), 4), (scale(3), 0), (pause, 0)]);
+}
