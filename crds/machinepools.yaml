@@ -1014,6 +1014,9 @@ spec:
                   autoscaled:
                     description: An autoscaler owned the count at that time.
                     type: boolean
+                  confirmable:
+                    description: "A confirmation can release this hold: the pool has none that was used up before."
+                    type: boolean
                   hold:
                     description: What led to a shrink that waits for confirmation.
                     enum:
@@ -1028,9 +1031,11 @@ spec:
                     type: integer
                   removed:
                     description: >-
-                      A machine of the operator's last removal. A read that shows it as a member is
-                      out of date.
-                    type: string
+                      A machine of each of the operator's last removals. A read that shows one as a
+                      member is out of date.
+                    items:
+                      type: string
+                    type: array
                   restored:
                     description: >-
                       The target has been right, or moved by the operator, since another writer last
@@ -1040,11 +1045,6 @@ spec:
                     description: Since when the group has had fewer machines than its target, during a shrink.
                     format: date-time
                     type: string
-                  staleConfirmation:
-                    description: >-
-                      The pool's confirmation was used up on an earlier hold, and does not release
-                      this one.
-                    type: boolean
                   target:
                     description: The cloud's target, as last accounted for.
                     format: int32

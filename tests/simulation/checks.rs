@@ -71,7 +71,10 @@ pub fn change(simulation: &Simulation, own: &str, change: &Change) {
     };
     let goal = goal(pool, cloud);
     let is_toward_goal = (goal.min(target)..=goal.max(target)).contains(&after);
-    let ends_removal = cloud.unfilled > 0 && (cloud.group.filled()..target).contains(&after);
+    // A removal that kept the target looks just like one that was undone while launches fail.
+    let seems_vacated = cloud.group.limits.removal_may_keep_target && cloud.group.launch_failure.is_some();
+    let ends_removal =
+        (cloud.unfilled > 0 || seems_vacated) && (cloud.group.filled()..target).contains(&after);
     assert!(
         is_toward_goal || ends_removal || cloud.is_busy() || cloud.is_disturbed(*now),
         "{change:?} takes {target} to {after}, not toward {goal}"
