@@ -23,7 +23,8 @@ fn the_fleet_and_a_pool_are_shown_without_cloud_credentials() {
         fleet.out.lines().map(|row| row.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
     assert_eq!(rows[1..3], ["lost aws - - - - - GroupNotFound", "workers aws 2 2 2 0-20 spec InSync"]);
     assert_eq!(status("status -l team=data -o json").json()["pools"].as_array().unwrap().len(), 1);
-    status("status -A").prints("NAMESPACE");
+    // Other tests share the cluster, and some leave a pool that cannot be read.
+    status("status -A -l team=data").prints("NAMESPACE");
 
     let machine = &group.machines()[0];
     status("status workers")
