@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use aws_sdk_autoscaling::types::AutoScalingGroup;
+use futures::StreamExt;
 use futures::stream::{self, BoxStream};
-use futures::{FutureExt, StreamExt};
 use tokio::sync::OnceCell;
 
 use super::asg::{self, Autoscalers};
@@ -21,8 +21,8 @@ const GATHERING: Duration = Duration::from_secs(2);
 
 pub async fn describe(client: &Client, queries: Vec<Query>) {
     let round = Round { client, is_lone: queries.len() == 1, autoscalers: OnceCell::new() };
-    let leads: Vec<_> = queries.into_iter().map(|query| round.follow(query).boxed()).collect();
-    let leads = stream::iter(leads).buffer_unordered(CALLS_AT_ONCE).filter_map(std::future::ready);
+    let leads = stream::iter(queries).map(|query| round.follow(query));
+    let leads = leads.buffer_unordered(CALLS_AT_ONCE).filter_map(std::future::ready);
     waves(leads.boxed()).for_each_concurrent(None, |wave| round.read_wave(wave)).await;
 }
 

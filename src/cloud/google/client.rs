@@ -142,6 +142,6 @@ fn error_in(reply: &Reply) -> Option<Error> {
 }
 
 /// Runs reads a few at a time, so that one which hangs holds up no other.
-pub async fn side_by_side(reads: Vec<impl Future<Output = ()>>) {
-    futures::stream::iter(reads).buffer_unordered(READS_AT_ONCE).count().await;
+pub async fn side_by_side<T, Read: Future<Output = ()>>(items: Vec<T>, read: impl FnMut(T) -> Read) {
+    futures::stream::iter(items).for_each_concurrent(READS_AT_ONCE, read).await;
 }

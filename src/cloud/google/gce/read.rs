@@ -49,8 +49,8 @@ pub async fn describe(client: &Client, queries: Vec<(Gce, Query)>) {
     for (block, query) in queries {
         by_location.entry(block.location.clone()).or_default().push((block, query));
     }
-    let rounds = by_location.into_iter().map(|(location, queries)| describe_in(client, location, queries));
-    side_by_side(rounds.collect()).await;
+    side_by_side(Vec::from_iter(by_location), |(location, queries)| describe_in(client, location, queries))
+        .await;
 }
 
 async fn describe_in(client: &Client, location: String, queries: Vec<(Gce, Query)>) {
@@ -59,11 +59,11 @@ async fn describe_in(client: &Client, location: String, queries: Vec<(Gce, Query
     let managers = manager::list(client, &location, names, depth).await;
     let (autoscalers, balancers) = Default::default();
     let round = &Round { client, location: &location, managers, autoscalers, balancers };
-    let answers = queries.into_iter().map(|(block, query)| async move {
+    let answer = |(block, query): (Gce, Query)| async move {
         let reading = round.read(&block, &query).await;
         query.answer(reading);
-    });
-    side_by_side(answers.collect()).await;
+    };
+    side_by_side(queries, answer).await;
 }
 
 impl Round<'_> {

@@ -21,7 +21,7 @@ pub async fn describe(client: &Client, queries: Vec<(Gke, Query)>) {
     for (block, query) in queries {
         by_cluster.entry((block.location.clone(), block.cluster.clone())).or_default().push((block, query));
     }
-    side_by_side(by_cluster.into_values().map(|queries| describe_cluster(client, queries)).collect()).await;
+    side_by_side(by_cluster.into_values().collect(), |queries| describe_cluster(client, queries)).await;
 }
 
 async fn describe_cluster(client: &Client, queries: Vec<(Gke, Query)>) {
@@ -36,11 +36,11 @@ async fn describe_cluster(client: &Client, queries: Vec<(Gke, Query)>) {
     let wanted: BTreeSet<_> = queries.iter().map(|(block, _)| &block.node_pool).collect();
     let pools = cluster.node_pools.iter().filter(|pool| wanted.contains(&pool.name)).collect();
     let (cluster, zones) = (&cluster, &list_zones(client, pools, *depth).await);
-    let answers = queries.into_iter().map(|(block, query)| async move {
+    let answer = |(block, query): (Gke, Query)| async move {
         let reading = read(client, &block, cluster, zones, query.depth).await;
         query.answer(reading);
-    });
-    side_by_side(answers.collect()).await;
+    };
+    side_by_side(queries, answer).await;
 }
 
 async fn list_zones(client: &Client, pools: Vec<&NodePool>, depth: Depth) -> Zones {
