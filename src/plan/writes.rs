@@ -123,13 +123,14 @@ fn has_landed(write: &Write, group: Option<&Group>) -> bool {
 }
 
 /// A read from before machines were launched looks just like one from after their removal. That matters if the
-/// cloud never acknowledged the removal.
+/// cloud never acknowledged the removal, or may have kept its target while it removed machines too new for a Node.
 fn may_only_seem_landed(draft: &mut Draft, write: &Write, group: Option<&Group>) -> bool {
-    let mut listed = group.iter().flat_map(|group| &group.machines);
+    let Some(group) = group.filter(|_| write.action == Action::Remove) else { return false };
+    let mut departures = draft.before.departures.iter().filter(|it| write.machines.contains(&it.provider_id));
+    let may_hide_target = group.limits.removal_may_keep_target && departures.all(|it| it.node.is_none());
     let last_write = draft.plan.status.ledger.as_ref().and_then(|ledger| ledger.written_at);
-    write.action == Action::Remove
-        && is_unacknowledged(draft, write)
-        && !listed.any(|machine| write.machines.contains(&machine.provider_id.0))
+    (is_unacknowledged(draft, write) || may_hide_target)
+        && !group.machines.iter().any(|machine| write.machines.contains(&machine.provider_id.0))
         && last_write.is_some_and(|at| draft.waits(at, SETTLING))
 }
 

@@ -42,3 +42,9 @@ fn a_pause_between_the_halves_of_a_removal_is_reported_as_a_pause() {
     let pause = Annotate(PAUSED, Some("true"));
     play(0, &[(LagReads(5), 0), (scale(3), 3), (scale(0), 4), (scale(3), 0), (pause, 0)]);
 }
+
+#[test]
+fn a_read_from_before_a_growth_does_not_hide_that_a_removal_kept_the_target() {
+    let (adopt, crash) = (SetReplicas(None, Scale), Mishap(Crash, 2));
+    play(5, &[(adopt, 1), (scale(9), 2), (scale(0), 1), (LagReads(5), 0), (crash, 2), (scale(9), 0)]);
+}
