@@ -54,8 +54,8 @@ replicas: 2
 priorityClassName: system-cluster-critical
 resources:
   requests:
-    cpu: 20m
-    memory: 128Mi
+    cpu: 10m
+    memory: 64Mi
   limits:
     memory: 512Mi
 # Use "[::]" where pods have IPv6 addresses.

@@ -296,8 +296,8 @@ spec:
             limits:
               memory: 512Mi
             requests:
-              cpu: 20m
-              memory: 128Mi
+              cpu: 10m
+              memory: 64Mi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
