@@ -1,9 +1,9 @@
 //! Where the operator stops short: shrinks that nobody asked for, rival writers, and being told to.
 
-use machinepool_sim::{Fault, GroupSpec, Kind, Outcome, Scope};
+use machinepool_sim::{Fault, Group, GroupSpec, Kind, Outcome, Scope};
 use serde_json::json;
 
-use crate::rig::{PAUSED, Rig};
+use crate::rig::{PAUSED, Pool, Rig};
 
 const CONFIRM: &str = "machinepool.dev/confirm-replicas";
 const SPENT: &str = "machinepool.dev/spent-confirmation";
@@ -29,15 +29,21 @@ fn adopting_with_a_large_shrink_waits_for_a_confirmation_which_works_once() {
     pool.wait_size(&group, 7);
 }
 
-#[test]
-fn a_confirmation_outlasts_a_crash_between_its_two_writes() {
-    let rig = Rig::start();
+/// The operator has noted the confirmation as spent, and has not yet released the hold.
+fn crashed_while_confirming(rig: &Rig) -> (Group, Pool<'_>) {
     let group = rig.group(Kind::Aws, GroupSpec::new("workers", 1));
     let pool = rig.pool("workers", &group, json!({"replicas": 0}));
     pool.wait_reason("ShrinkNeedsConfirmation");
     rig.operator.kill();
     pool.annotate(CONFIRM, Some("0"));
     pool.annotate(SPENT, Some("0"));
+    (group, pool)
+}
+
+#[test]
+fn a_confirmation_outlasts_a_crash_between_its_two_writes() {
+    let rig = Rig::start();
+    let (group, pool) = crashed_while_confirming(&rig);
     rig.operator.start();
     pool.wait_size(&group, 0);
 }
@@ -45,12 +51,7 @@ fn a_confirmation_outlasts_a_crash_between_its_two_writes() {
 #[test]
 fn a_confirmation_that_was_cut_short_does_not_cover_machines_that_came_since() {
     let rig = Rig::start();
-    let group = rig.group(Kind::Aws, GroupSpec::new("workers", 1));
-    let pool = rig.pool("workers", &group, json!({"replicas": 0}));
-    pool.wait_reason("ShrinkNeedsConfirmation");
-    rig.operator.kill();
-    pool.annotate(CONFIRM, Some("0"));
-    pool.annotate(SPENT, Some("0"));
+    let (group, pool) = crashed_while_confirming(&rig);
     group.set_target(2);
     rig.operator.start();
     pool.wait("a new hold", |pool| pool["status"].to_string().contains("which has been used"));
