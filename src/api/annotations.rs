@@ -34,6 +34,16 @@ impl MachinePool {
         self.annotation(key).and_then(|list| serde_json::from_str(list).ok()).unwrap_or_default()
     }
 
+    /// Whether the confirmation is for this count, spent or not.
+    pub fn confirms(&self, count: u32) -> bool {
+        self.annotation(CONFIRM_REPLICAS).is_some_and(|number| number.trim().parse() == Ok(count))
+    }
+
+    pub fn has_spent_confirmation(&self) -> bool {
+        self.annotation(CONFIRM_REPLICAS)
+            .is_some_and(|number| self.annotation(SPENT_CONFIRMATION) == Some(number))
+    }
+
     /// As in Cluster API, any value pauses.
     pub fn is_paused(&self) -> bool {
         self.annotation(PAUSED).is_some()

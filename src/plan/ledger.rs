@@ -27,11 +27,9 @@ pub(super) fn weigh(draft: &mut Draft, target: u32, goal: &Goal) -> Option<Findi
 
     // A confirmation is noted as spent one write before its hold is released, and that second write can be lost.
     // It then still counts, but only for that very hold.
-    let confirmation = draft.pool.annotation(CONFIRM_REPLICAS);
-    let is_spent = confirmation.is_some() && draft.pool.annotation(SPENT_CONFIRMATION) == confirmation;
     let is_same_hold =
         |last: &Ledger| last.confirmable && last.target == target && last.autoscaled == autoscaled;
-    ledger.confirmable = !is_spent || last.as_ref().is_some_and(is_same_hold);
+    ledger.confirmable = !draft.pool.has_spent_confirmation() || last.as_ref().is_some_and(is_same_hold);
     ledger.vacated &= last.as_ref().is_some_and(|last| last.target == target);
 
     match last {
@@ -56,7 +54,7 @@ pub(super) fn weigh(draft: &mut Draft, target: u32, goal: &Goal) -> Option<Findi
     let objection = contest(draft, &mut ledger, goal.count).or(hold(draft, &mut ledger, goal));
     if ledger.hold.is_none() {
         // Also one that nothing needed, or it would lie in wait for a hold that nobody has seen.
-        draft.annotate(SPENT_CONFIRMATION, confirmation.map(str::to_owned));
+        draft.annotate(SPENT_CONFIRMATION, draft.pool.annotation(CONFIRM_REPLICAS).map(str::to_owned));
         ledger.confirmable = false;
     }
     draft.plan.status.ledger = Some(ledger);
@@ -108,8 +106,7 @@ fn hold(draft: &mut Draft, ledger: &mut Ledger, goal: &Goal) -> Option<Finding> 
     }
     let cause = ledger.hold?;
 
-    let confirmation = draft.pool.annotation(CONFIRM_REPLICAS);
-    if ledger.confirmable && confirmation.is_some_and(|number| number.trim().parse() == Ok(count)) {
+    if ledger.confirmable && draft.pool.confirms(count) {
         ledger.hold = None;
         draft.announce(Notice::normal(
             "ShrinkConfirmed",

@@ -6,6 +6,8 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use jiff::Timestamp;
+
 use super::draft::Draft;
 use super::{Need, Notice, Send};
 use crate::api::{Action, Finding, Reason, Stage, Status, Write};
@@ -128,10 +130,13 @@ fn may_only_seem_landed(draft: &mut Draft, write: &Write, group: Option<&Group>)
     let Some(group) = group.filter(|_| write.action == Action::Remove) else { return false };
     let mut departures = draft.before.departures.iter().filter(|it| write.machines.contains(&it.provider_id));
     let may_hide_target = group.limits.removal_may_keep_target && departures.all(|it| it.node.is_none());
-    let last_write = draft.plan.status.ledger.as_ref().and_then(|ledger| ledger.written_at);
     (is_unacknowledged(draft, write) || may_hide_target)
         && !group.machines.iter().any(|machine| write.machines.contains(&machine.provider_id.0))
-        && last_write.is_some_and(|at| draft.waits(at, SETTLING))
+        && last_landed(draft).is_some_and(|at| draft.waits(at, SETTLING))
+}
+
+fn last_landed(draft: &Draft) -> Option<Timestamp> {
+    draft.plan.status.ledger.as_ref()?.written_at
 }
 
 fn is_unacknowledged(draft: &Draft, write: &Write) -> bool {
@@ -140,8 +145,7 @@ fn is_unacknowledged(draft: &Draft, write: &Write) -> bool {
 
 /// Tells the ledger that this move of the target was ours.
 fn account_for(draft: &mut Draft, write: &Write, group: Option<&Group>) {
-    let last_write = draft.plan.status.ledger.as_ref().and_then(|ledger| ledger.written_at);
-    let was_quiet = last_write.is_none_or(|at| draft.has_lasted(at, SETTLING));
+    let was_quiet = last_landed(draft).is_none_or(|at| draft.has_lasted(at, SETTLING));
     let (Some(ledger), Some(target), Some(group)) = (&mut draft.plan.status.ledger, write.target, group)
     else {
         return;

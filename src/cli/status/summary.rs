@@ -3,7 +3,6 @@
 use kube::ResourceExt;
 use serde::Serialize;
 
-use crate::api::annotations::{CONFIRM_REPLICAS, SPENT_CONFIRMATION};
 use crate::api::{MachinePool, Reason, Status};
 use crate::cli::names::group_name;
 use crate::cli::terminal::{Tone, or_dash};
@@ -116,10 +115,9 @@ fn is_current(pool: &MachinePool, status: &Status) -> bool {
 fn reports_answered_hold(pool: &MachinePool, status: &Status) -> bool {
     let is_held =
         status.condition("Ready").is_some_and(|it| it.reason == Reason::ShrinkNeedsConfirmation.to_string());
-    let Some(confirmation) = pool.annotation(CONFIRM_REPLICAS).filter(|_| is_held) else { return false };
     let asked = if status.autoscaler.is_some() { status.target_replicas } else { pool.spec.replicas };
-    let fits = asked.is_some_and(|asked| confirmation.trim().parse() == Ok(pool.spec.clamp(asked)));
-    let is_stale = pool.annotation(SPENT_CONFIRMATION) == Some(confirmation)
-        && status.ledger.as_ref().is_some_and(|ledger| !ledger.confirmable);
-    fits && !is_stale
+    let fits = asked.is_some_and(|asked| pool.confirms(pool.spec.clamp(asked)));
+    let is_stale =
+        pool.has_spent_confirmation() && status.ledger.as_ref().is_some_and(|ledger| !ledger.confirmable);
+    is_held && fits && !is_stale
 }
