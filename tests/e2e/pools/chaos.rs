@@ -2,21 +2,27 @@
 
 use std::time::Duration;
 
-use machinepool_sim::{Fault, GroupSpec, Kind, Scope};
+use machinepool_sim::{Fault, Group, GroupSpec, Kind, Scope};
 use serde_json::json;
 
-use crate::rig::{Rig, control_plane_with_crd};
+use crate::rig::{Pool, Rig, control_plane_with_crd};
 
 /// A debug build needs about half of this at rest, and a reply is cut off at 32 MiB.
 const MEMORY_BOUND: u64 = 600 << 20;
 
+fn one_of_each_kind(rig: &Rig, size: u32) -> (Vec<Group>, Vec<Pool<'_>>) {
+    let groups: Vec<_> = crate::kinds::ALL
+        .iter()
+        .map(|kind| kind.group(rig, GroupSpec::new(&kind.kind.name(), size)))
+        .collect();
+    let pools = groups.iter().map(|group| rig.pool(group.name(), group, json!({"replicas": size}))).collect();
+    (groups, pools)
+}
+
 #[test]
 fn kills_in_a_loop_during_mixed_scaling_on_every_cloud_lose_nothing() {
     let rig = Rig::start();
-    let groups: Vec<_> =
-        crate::kinds::ALL.iter().map(|kind| kind.group(&rig, GroupSpec::new(&kind.kind.name(), 3))).collect();
-    let pools: Vec<_> =
-        groups.iter().map(|group| rig.pool(group.name(), group, json!({"replicas": 3}))).collect();
+    let (groups, pools) = one_of_each_kind(&rig, 3);
     for (pool, group) in pools.iter().zip(&groups) {
         pool.wait_size(group, 3);
         rig.pod_on_each(group);
@@ -76,10 +82,7 @@ fn an_overloaded_api_server_is_not_taken_for_bad_credentials() {
     let proxy = rig.proxy_api_server();
     proxy.shed_requests_for(Some("secrets"));
     rig.operator.start();
-    let keys = rig.cloud.secret_data(Kind::Aws, rig.cloud.key());
-    rig.apply(
-        json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "cloud"}, "stringData": keys}),
-    );
+    rig.store_aws_key(rig.cloud.key());
     let group = rig.group(Kind::Aws, GroupSpec::new("workers", 1));
     let pool = rig.pool("workers", &group, json!({"credentialsRef": {"name": "cloud"}}));
     assert!(pool.wait_reason("CloudUnreachable").contains("cannot read Secret"));
@@ -90,16 +93,10 @@ fn an_overloaded_api_server_is_not_taken_for_bad_credentials() {
 #[test]
 fn endless_replies_from_every_cloud_are_cut_off_while_another_account_goes_on() {
     let rig = Rig::start();
-    let groups: Vec<_> =
-        crate::kinds::ALL.iter().map(|kind| kind.group(&rig, GroupSpec::new(&kind.kind.name(), 1))).collect();
-    let pools: Vec<_> =
-        groups.iter().map(|group| rig.pool(group.name(), group, json!({"replicas": 1}))).collect();
+    let (groups, pools) = one_of_each_kind(&rig, 1);
     pools.iter().zip(&groups).for_each(|(pool, group)| pool.wait_size(group, 1));
     let key = rig.cloud.add_account();
-    let keys = rig.cloud.secret_data(Kind::Aws, &key);
-    rig.apply(
-        json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "cloud"}, "stringData": keys}),
-    );
+    rig.store_aws_key(&key);
     let healthy =
         rig.group(Kind::Aws, GroupSpec { account: Some(key.account), ..GroupSpec::new("healthy", 1) });
     let healthy_pool = rig.pool("healthy", &healthy, json!({"credentialsRef": {"name": "cloud"}}));

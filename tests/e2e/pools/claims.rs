@@ -28,10 +28,7 @@ fn the_holder_keeps_a_group_and_a_takeover_is_an_adoption() {
 fn pools_that_arrive_together_agree_on_one_writer_however_they_spell_the_group() {
     let rig = Rig::without_operator();
     let group = rig.group(Kind::Aws, GroupSpec::new("workers", 1));
-    let keys = rig.cloud.secret_data(Kind::Aws, &rig.cloud.add_key(rig.cloud.account()));
-    rig.apply(
-        json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "cloud"}, "stringData": keys}),
-    );
+    rig.store_aws_key(&rig.cloud.add_key(rig.cloud.account()));
     let pools = [
         rig.pool("a", &group, json!({"replicas": 2})),
         rig.pool("b", &group, json!({"replicas": 2, "credentialsRef": {"name": "cloud"}})),

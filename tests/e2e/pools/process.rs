@@ -80,10 +80,7 @@ fn a_throttled_account_slows_no_other() {
     throttled.wait_reason("Throttled");
 
     let key = rig.cloud.add_account();
-    let keys = rig.cloud.secret_data(Kind::Aws, &key);
-    rig.apply(
-        json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "cloud"}, "stringData": keys}),
-    );
+    rig.store_aws_key(&key);
     let group = rig.group(Kind::Aws, GroupSpec { account: Some(key.account), ..GroupSpec::new("other", 1) });
     rig.pool("other", &group, json!({"replicas": 2, "credentialsRef": {"name": "cloud"}}))
         .wait_size(&group, 2);

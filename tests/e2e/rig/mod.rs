@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 use k8s_openapi::api::core::v1::Node;
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams};
 use kube::{Api, Client};
-use machinepool_sim::{Cause, Cloud, ControlPlane, Group, GroupSpec, Kind, Kubelet, shows_a_credential};
+use machinepool_sim::{Cause, Cloud, ControlPlane, Group, GroupSpec, Key, Kind, Kubelet, shows_a_credential};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
@@ -152,6 +152,14 @@ impl Rig {
         let (name, params) =
             (object["metadata"]["name"].as_str().unwrap(), PatchParams::apply("gitops").force());
         self.block_on(api.patch(name, &params, &Patch::Apply(&object))).unwrap();
+    }
+
+    /// Stores the key in the Secret `cloud`.
+    pub fn store_aws_key(&self, key: &Key) {
+        let keys = self.cloud.secret_data(Kind::Aws, key);
+        self.apply(
+            json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "cloud"}, "stringData": keys}),
+        );
     }
 
     /// Runs the real kubectl in the test's namespace, and returns what it printed.
