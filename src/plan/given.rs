@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use jiff::Timestamp;
 
@@ -94,10 +95,13 @@ impl<'a> Given<'a> {
         self.group().map(|group| group.target).or(self.status.target_replicas).unwrap_or(0)
     }
 
+    pub fn read_lag(&self) -> Duration {
+        self.group().map_or_else(|| Limits::default().read_lag, |group| group.limits.read_lag)
+    }
+
     /// If the read may be too early to show a write made at `sent`: when to look again.
     pub fn lag_after(&self, sent: Timestamp) -> Result<Option<Timestamp>, Need> {
-        let end =
-            sent + self.group().map_or_else(|| Limits::default().read_lag, |group| group.limits.read_lag);
+        let end = sent + self.read_lag();
         match (self.seen.read_at < end, self.clock.now < end) {
             (false, _) => Ok(None),
             (true, false) if !self.seen.fresh => Err(Need::FreshRead),

@@ -17,7 +17,7 @@ const KNOCKING_PACE: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug)]
 pub struct Memory {
-    born: Timestamp,
+    pub(super) born: Timestamp,
     /// The last record that we stored, and then any that we may have.
     notes: Vec<Notes>,
     attempts: Vec<Attempt>,

@@ -246,7 +246,7 @@ fn uncordon(Simulation { past, cloud, .. }: &mut Simulation, name: &str) {
     past.stuck_since.remove(name);
     let is_doomed = past.doomed.get(name).is_some_and(|doom| !doom.is_undrained)
         && cloud.machine(name).is_some_and(|it| !it.is_member() || cloud.is_busy());
-    assert!(!is_doomed || past.was_misled, "Node {name} was uncordoned as its machine was being removed");
+    assert!(!is_doomed, "Node {name} was uncordoned as its machine was being removed");
     note(Case::CordonLifted);
 }
 

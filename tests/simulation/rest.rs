@@ -11,7 +11,7 @@ use super::tally::{Case, note, note_if};
 use super::workloads::Kind;
 use super::world::Simulation;
 use crate::api::annotations::BORROWED;
-use crate::api::{DeletionPolicy, Drain, MachinePool, Management, Status};
+use crate::api::{DeletionPolicy, Drain, MachinePool, Management, Status, WhenNoRoom};
 use crate::model::Phase;
 use crate::plan::Rival;
 
@@ -50,7 +50,8 @@ pub fn at_rest(simulation: &Simulation) {
         assert_eq!(status.observed_generation, pool.metadata.generation);
         // A group that is missing may only be hidden, so its departures are kept.
         let is_departing = !status.departures.is_empty();
-        assert!(!(is_departing && cloud.exists), "it never finished: {}", json!(pool));
+        let is_stuck = is_departing && cloud.exists && !lacks_room(simulation, pool);
+        assert!(!is_stuck, "it never finished: {}", json!(pool));
         assert!(is_true(simulation, pool, reason(status)), "its reason is not true: {}", json!(pool));
         note(match (holds(status, "Ready"), holds(status, "Stalled")) {
             (true, _) => Case::ReadyAtRest,
@@ -77,8 +78,20 @@ pub fn at_rest(simulation: &Simulation) {
             simulation.holder().is_some() || !(past.was_misled || past.orphans.contains(&it.id.name))
         })
         .collect();
-    assert!(marked.is_empty(), "{marked:?}");
+    let is_blocked = simulation.holder().is_some_and(|pool| lacks_room(simulation, pool));
+    assert!(marked.iter().all(|node| is_blocked && !node.cordoned), "{marked:?}");
     bounds_are_back(simulation);
+}
+
+/// All that is left is to drain Nodes whose pods have nowhere to go, and the pool was told to wait for that.
+fn lacks_room(Simulation { cluster, workloads, .. }: &Simulation, pool: &MachinePool) -> bool {
+    let departures = &pool.status.as_ref().unwrap().departures;
+    let is_stranded = |node: &str| {
+        workloads.on(node).next().is_some() && workloads.free_slots(cluster).all(|(other, _)| other == node)
+    };
+    pool.spec.scale_in.when_no_room == WhenNoRoom::Wait
+        && !departures.is_empty()
+        && departures.iter().all(|it| is_stranded(&it.provider_id))
 }
 
 fn matches_spec(Simulation { cloud, .. }: &Simulation, pool: &MachinePool) -> bool {
@@ -118,6 +131,7 @@ fn is_true(simulation: &Simulation, pool: &MachinePool, reason: &str) -> bool {
             .any(|other| uid(other) != uid(pool) && other.spec.management == Management::Manage),
         "ShrinkNeedsConfirmation" => is_large_shrink(pool, cloud),
         "ContestedReplicas" => group.target != goal && (cloud.rival_moves >= 3 || past.was_misled),
+        "DrainBlocked" => lacks_room(simulation, pool),
         "InvalidTags" => spec.tags.contains_key(INVALID_TAG),
         "NodeUnaccounted" => must_drain && group.machines.iter().any(|machine| is_anonymous(&machine.name)),
         "NodesNotVisible" => {

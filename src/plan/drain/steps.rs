@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::model::{Marking, Node};
+use crate::model::{Mark, Marking, Node};
 use crate::plan::clock::POLL;
 use crate::plan::given::Given;
 use crate::plan::output::{Effects, Step};
@@ -33,7 +33,18 @@ pub fn mark<'a>(
     nodes: impl IntoIterator<Item = &'a Arc<Node>>,
     marking: Option<&Marking>,
 ) -> Option<Asking> {
-    let lacking = nodes.into_iter().filter(|node| node.marking.as_ref() != marking);
-    let steps: Vec<_> = lacking.map(|node| Step::Mark(node.id.clone(), marking.cloned())).collect();
-    (!steps.is_empty()).then(|| ask(given, steps))
+    let lacking: Vec<_> = nodes.into_iter().filter(|node| node.marking.as_ref() != marking).collect();
+    let is_drained_member = |node: &&Arc<Node>| {
+        let has_left = given.group().is_some() && given.machine(&node.provider_id.key()).is_none();
+        node.mark() == Some(Mark::OutOfLoadBalancers) && !has_left
+    };
+    let reopens_drained =
+        marking.is_none_or(|it| it.mark < Mark::Cordoned) && lacking.iter().any(is_drained_member);
+    // The last process may have had its machine removed, though neither status nor the cloud shows that yet.
+    let doubt = given.clock.until(given.memory.born, given.read_lag()).filter(|_| reopens_drained);
+    if doubt.is_some() {
+        return Some(Asking { effects: Effects::alarm(doubt).and(Effects::moving(true)), failure: None });
+    }
+    let steps = lacking.iter().map(|node| Step::Mark(node.id.clone(), marking.cloned()));
+    (!lacking.is_empty()).then(|| ask(given, steps))
 }

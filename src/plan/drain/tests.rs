@@ -159,3 +159,17 @@ fn evicted_pods_that_fit_nowhere_are_named() {
             |s| s.put("i-1", pod("web")).with(|s| pending(s, "other")).scale(0)),
     ]);
 }
+
+#[test]
+#[rustfmt::skip]
+fn after_a_start_a_drained_node_opens_only_once_the_cloud_would_show_its_removal() {
+    fn lose_the_record(scene: &mut Scene) {
+        scene.cloud(crate::plan::scene::Cloud::Lags).scale(1).run(6).scale(2).forge(json!({"departures": null, "writes": null}));
+    }
+    table(2, Scene::marks, &[
+        ("not at once", "Updating; i-1 OutOfLoadBalancers",
+            |s| s.with(lose_the_record)),
+        ("but then", "InSync",
+            |s| s.with(lose_the_record).run(15)),
+    ]);
+}
