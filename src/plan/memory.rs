@@ -158,9 +158,12 @@ impl Memory {
     /// Notes how a step went. `pause` gives the wait after that many failures.
     pub fn took(&mut self, step: &Step, outcome: Outcome, at: Timestamp, pause: impl Fn(u32) -> Duration) {
         let tries = self.setbacks.remove(&step.subject()).map_or(1, |last| last.tries + 1);
+        // An eviction whose answer was lost may have gone through.
+        if let (Outcome::Done | Outcome::Failed(_), Step::Evict { pod, .. }) = (&outcome, step) {
+            self.releases.extend(pod.budget.iter().map(|budget| (budget.uid.clone(), at)));
+        }
         let pause = match (&outcome, step) {
             (Outcome::Done, Step::Evict { pod, node, .. }) => {
-                self.releases.extend(pod.budget.iter().map(|budget| (budget.uid.clone(), at)));
                 return self.evicted.extend(pod.controller.iter().map(|uid| (node.clone(), uid.clone())));
             }
             (Outcome::Done, _) => return,

@@ -3,7 +3,7 @@
 use super::history::Event::{self, *};
 use super::history::Start;
 use super::history::Via::*;
-use super::workloads::Kind::Plain;
+use super::workloads::Kind::{Budgeted, Plain};
 use super::world::Mishap::*;
 use super::{AT_ONCE, KEEPING_TARGET, WITH_OPERATIONS, WITHOUT_BOUNDS, play_one};
 use crate::api::annotations::PAUSED;
@@ -58,4 +58,10 @@ fn a_read_from_before_a_growth_does_not_hide_that_a_removal_kept_the_target() {
 #[test]
 fn a_read_from_before_a_bound_was_borrowed_does_not_pay_the_debt() {
     play(5, &[(scale(7), 2), (scale(5), 3), (LagReads(7), 2)]);
+}
+
+#[test]
+fn an_eviction_whose_answer_was_lost_restarts_the_timeout_of_others_behind_its_budget() {
+    let history = [(SetTimeout(Some(30)), 2), (scale(0), 12), (Wait(10), 0), (Mishap(LostReply, 1), 8)];
+    play_one(AT_ONCE, Start { size: 7, kind: Budgeted, turns: 2, slots: 1 }, history.into(), true);
 }
