@@ -148,3 +148,29 @@ tests:
           - exp_labels: {severity: critical}
             exp_annotations:
               summary: "The MachinePool CRD is older than the operator."
+
+  - name: a rollout that failed or stands still, and not one that is slow
+    interval: 1m
+    input_series:
+      - series: 'machinepool_pool_status{pool_namespace="infra",pool="failed",state="Stalled",reason="RolloutFailed"}'
+        values: 1+0x90
+      - series: 'machinepool_pool_rollout_remaining{pool_namespace="infra",pool="still"}'
+        values: 4+0x90
+      - series: 'machinepool_pool_rollout_replaced{pool_namespace="infra",pool="still"}'
+        values: 1+0x90
+      - series: 'machinepool_pool_rollout_remaining{pool_namespace="infra",pool="slow"}'
+        values: 4+0x40 3+0x50
+      - series: 'machinepool_pool_rollout_replaced{pool_namespace="infra",pool="slow"}'
+        values: 1+0x40 2+0x50
+    alert_rule_test:
+      - alertname: MachinePoolRolloutStuck
+        eval_time: 4m
+      - alertname: MachinePoolRolloutStuck
+        eval_time: 70m
+        exp_alerts:
+          - exp_labels: {severity: warning, pool_namespace: infra, pool: failed}
+            exp_annotations:
+              summary: "The rollout of pool infra/failed has failed or stands still."
+          - exp_labels: {severity: warning, pool_namespace: infra, pool: still}
+            exp_annotations:
+              summary: "The rollout of pool infra/still has failed or stands still."

@@ -16,6 +16,18 @@ groups:
         annotations:
           summary: "Pool {{ $labels.pool_namespace }}/{{ $labels.pool }} cannot drain a Node."
 
+      - alert: MachinePoolRolloutStuck
+        expr: >-
+          max by (pool_namespace, pool) (machinepool_pool_status{reason="RolloutFailed"}) == 1
+          or max by (pool_namespace, pool) (machinepool_pool_rollout_remaining) > 0
+          and max by (pool_namespace, pool) (machinepool_pool_rollout_replaced)
+          == max by (pool_namespace, pool) (machinepool_pool_rollout_replaced offset 1h)
+          and min by (pool_namespace, pool) (min_over_time(machinepool_pool_rollout_remaining[1h])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The rollout of pool {{ $labels.pool_namespace }}/{{ $labels.pool }} has failed or stands still."
+
       - alert: MachinePoolNodesMissing
         expr: >-
           max by (pool_namespace, pool) (machinepool_pool_ready_replicas)

@@ -19,6 +19,7 @@ pub async fn run() -> Result<()> {
     adopt(&group)?;
     grow()?;
     shrink()?;
+    roll_out(&group)?;
     hand_off(&group)?;
     other_clouds(&sandbox)?;
     pause_and_resume()?;
@@ -77,9 +78,32 @@ fn shrink() -> Result<()> {
     show("kubectl get deployment/web mpool/workers")
 }
 
+fn roll_out(group: &Group) -> Result<()> {
+    heading(
+        "4. Someone gives the launch template a new version. Roll it out: each new machine before an old one.",
+    );
+    group.launch_asg_from_version("2");
+    until("{.status.outdatedReplicas}", "4")?;
+    show(r#"kubectl patch pdb web --type=merge -p '{"spec":{"minAvailable":3}}'"#)?;
+    let spec = json!({"nodeStartupTimeout": "8s", "rollout": {"outdated": "Replace", "maxSurge": 3, "minReady": "1s"}});
+    show(&format!("kubectl patch mpool workers --type=merge -p '{}'", json!({"spec": spec})))?;
+    show("machinepool status workers --watch --timeout 3m")?;
+
+    heading("   The next version never joins the cluster. That costs one new machine, and no old one.");
+    group.register_nodes(false);
+    group.launch_asg_from_version("3");
+    until("{.status.conditions[0].reason} {.status.surgeReplicas} {.status.departures}", "RolloutFailed 0 ")?;
+    show("machinepool status workers")?;
+
+    heading("   Put the template back, and all is well again.");
+    group.launch_asg_from_version("2");
+    group.register_nodes(true);
+    show("kubectl wait mpool workers --for=condition=UpToDate --timeout=90s")
+}
+
 fn hand_off(group: &Group) -> Result<()> {
     heading(
-        "4. Someone attaches a scaling policy in AWS, which grows the group to seven. The operator follows.",
+        "5. Someone attaches a scaling policy in AWS, which grows the group to seven. The operator follows.",
     );
     group.set_autoscaler(true);
     group.set_target(7);
@@ -89,7 +113,7 @@ fn hand_off(group: &Group) -> Result<()> {
 }
 
 fn other_clouds(sandbox: &Sandbox) -> Result<()> {
-    heading("5. The other clouds work the same way. `import` writes the manifests.");
+    heading("6. The other clouds work the same way. `import` writes the manifests.");
     let mut project = String::new();
     for &kind in Kind::ALL.iter().filter(|&&kind| kind != Kind::Aws) {
         let name = format!("{}-workers", kind.name());
@@ -105,7 +129,7 @@ fn other_clouds(sandbox: &Sandbox) -> Result<()> {
 }
 
 fn pause_and_resume() -> Result<()> {
-    heading("6. Pause the fleet. A change waits until it is resumed.");
+    heading("7. Pause the fleet. A change waits until it is resumed.");
     show("machinepool pause --all")?;
     show("kubectl scale mpool eks-workers --replicas=4")?;
     shell(

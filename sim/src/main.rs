@@ -14,7 +14,11 @@ enum Command {
     /// Tour the product with real kubectl, and clean up
     Demo,
     /// Measure the release binary beside kube-controller-manager
-    Bench,
+    Bench {
+        /// Measure only rollouts
+        #[arg(long)]
+        rollout: bool,
+    },
 }
 
 #[tokio::main]
@@ -22,7 +26,8 @@ async fn main() -> Result<()> {
     match Command::parse() {
         Command::Sandbox => sandbox().await,
         Command::Demo => demo::run().await,
-        Command::Bench => bench::run().await,
+        Command::Bench { rollout: true } => bench::rollout::measure().await,
+        Command::Bench { rollout: false } => bench::run().await,
     }
 }
 

@@ -8,6 +8,10 @@ use super::MachinePool;
 pub const MANAGED_BY: &str = "cluster.x-k8s.io/replicas-managed-by";
 pub const PAUSED: &str = "cluster.x-k8s.io/paused";
 pub const CONFIRM_REPLICAS: &str = "machinepool.dev/confirm-replicas";
+/// A time. Once that has passed, the machines that were made before it are replaced.
+pub const REPLACE_OLDER_THAN: &str = "machinepool.dev/replace-older-than";
+/// On a Node, and not on the pool: its machine is to be replaced.
+pub const REPLACE: &str = "machinepool.dev/replace";
 /// The manifest of the last client-side `kubectl apply`.
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 

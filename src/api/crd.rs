@@ -28,16 +28,17 @@ fn columns() -> Value {
     let column = |name, type_, path: &str| json!({"name": name, "type": type_, "jsonPath": path});
     let ready = |field| format!(".status.conditions[?(@.type==\"Ready\")].{field}");
     json!([
-        column("Cloud", "string", ".status.cloud"),
-        column("Desired", "integer", ".spec.replicas"),
-        column("Current", "integer", ".status.replicas"),
-        column("Nodes", "integer", ".status.readyReplicas"),
-        column("Autoscaler", "string", ".status.autoscaler.name"),
-        column("Ready", "string", &ready("status")),
-        column("Reason", "string", &ready("reason")),
-        column("Age", "date", ".metadata.creationTimestamp"),
-        {"name": "Message", "type": "string", "jsonPath": ready("message"), "priority": 1},
-    ])
+            column("Cloud", "string", ".status.cloud"),
+            column("Desired", "integer", ".spec.replicas"),
+            column("Current", "integer", ".status.replicas"),
+            column("Nodes", "integer", ".status.readyReplicas"),
+            column("Up-to-date", "integer", ".status.upToDateReplicas"),
+    column("Autoscaler", "string", ".status.autoscaler.name"),
+            column("Ready", "string", &ready("status")),
+            column("Reason", "string", &ready("reason")),
+            column("Age", "date", ".metadata.creationTimestamp"),
+            {"name": "Message", "type": "string", "jsonPath": ready("message"), "priority": 1},
+        ])
 }
 
 /// Makes the schema read as Kubernetes' own do. Without `nullable`, a `null` in a manifest means unset.

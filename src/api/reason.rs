@@ -19,6 +19,7 @@ pub enum Reason {
     Updating,
     ScalingUp,
     ScalingDown,
+    RollingOut,
     DrainBlocked,
     MachinesUnhealthy,
     CloudBusy,
@@ -48,6 +49,8 @@ pub enum Reason {
     DefinitionRefused,
     InvalidTags,
     DeletionProtected,
+    RolloutFailed,
+    InvalidAnnotation,
     Unreadable,
 }
 
@@ -69,10 +72,9 @@ impl Reason {
         match self {
             InSync => Outlook::Ready,
             Paused | Observing | ReadOnly => Outlook::Idle,
-            Adopting | Creating | Deleting | Updating | ScalingUp | ScalingDown | DrainBlocked
-            | MachinesUnhealthy | CloudBusy | UpgradeInProgress | Throttled | CloudUnreachable => {
-                Outlook::Reconciling
-            }
+            Adopting | Creating | Deleting | Updating | ScalingUp | ScalingDown | RollingOut
+            | DrainBlocked | MachinesUnhealthy | CloudBusy | UpgradeInProgress | Throttled
+            | CloudUnreachable => Outlook::Reconciling,
             GroupNotFound
             | CredentialsInvalid
             | PermissionDenied
@@ -95,6 +97,8 @@ impl Reason {
             | DefinitionRefused
             | InvalidTags
             | DeletionProtected
+            | RolloutFailed
+            | InvalidAnnotation
             | Unreadable => Outlook::Stalled,
         }
     }

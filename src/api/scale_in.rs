@@ -38,10 +38,7 @@ pub struct ScaleIn {
 
     /// A shrink that nobody has just asked for waits for confirmation if it removes more machines than this:
     /// a number, or a share of the group such as "20%". One to zero always waits.
-    #[schemars(extend("x-kubernetes-validations" = [{
-        "rule": "type(self) == int ? self >= 0 && self <= 10000 : self.matches('^([1-9]?[0-9]|100)%$')",
-        "message": "use a number from 0 to 10000, without quotes, or a share from 0% to 100%",
-    }]))]
+    #[schemars(extend("x-kubernetes-validations" = amount::rule()))]
     pub confirm_above: IntOrString,
 
     /// How long load balancers get to let go of an empty Node, in a cluster with a LoadBalancer or NodePort

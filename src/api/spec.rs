@@ -1,12 +1,14 @@
 //! What a user asks for.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
+use std::time::Duration;
 
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Block, ScaleIn, Status};
+use super::{Block, Rollout, ScaleIn, Status};
 
 /// The group to manage, and how many machines it should have.
 #[derive(CustomResource, Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -65,9 +67,21 @@ pub struct Spec {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub credentials_ref: Option<SecretRef>,
 
-    /// How machines are removed when the pool shrinks.
+    /// How machines are drained and removed, in a shrink or when they are replaced.
     #[serde(default)]
     pub scale_in: ScaleIn,
+
+    /// Which machines are replaced, and how many at a time. Its limits hold for every replacement.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rollout: Option<Rollout>,
+
+    /// How long a new machine has to bring up a Ready Node. Unset means 15m.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>", length(max = 32), extend("x-kubernetes-validations" = [{
+        "rule": "self.matches('^([0-9]{1,5}(h|m|s))+$') && duration(self) > duration('0s')",
+        "message": "use a time above zero in h, m and s, such as 15m",
+    }]))]
+    pub node_startup_timeout: Option<kube::core::Duration>,
 
     /// Tags to keep on the group (labels, on Google). They reach new machines where the cloud can do that.
     /// A tag dropped from here is removed; tags that others set are left alone.
@@ -82,6 +96,15 @@ pub struct Spec {
 }
 
 impl Spec {
+    pub fn rollout(&self) -> &Rollout {
+        static DEFAULTS: LazyLock<Rollout> = LazyLock::new(Rollout::default);
+        self.rollout.as_ref().unwrap_or(&DEFAULTS)
+    }
+
+    pub fn startup_timeout(&self) -> Duration {
+        self.node_startup_timeout.map_or(Duration::from_mins(15), Duration::from)
+    }
+
     /// The nearest count that the spec's bounds allow.
     pub fn clamp(&self, count: u32) -> u32 {
         count.min(self.max_replicas.unwrap_or(u32::MAX)).max(self.min_replicas.unwrap_or(0))

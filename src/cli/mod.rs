@@ -10,6 +10,7 @@ mod manifests;
 mod names;
 mod pause;
 mod plan;
+mod replace;
 mod run;
 mod status;
 mod terminal;
@@ -31,6 +32,8 @@ enum Command {
     Plan(plan::Args),
     /// Show the fleet, or one pool with its machines
     Status(status::Args),
+    /// Replace some machines or all of a pool's, new before old
+    Replace(replace::Args),
     /// Stop the operator from changing groups and draining Nodes
     Pause(pause::Args),
     /// Let the operator go on after a pause
@@ -87,6 +90,7 @@ impl Command {
             Self::Plan(args) => return plan::run(args).await,
             Self::Import(source) => import::run(source).await?,
             Self::Status(args) => status::run(args).await?,
+            Self::Replace(args) => replace::run(args).await?,
             Self::Pause(args) => pause::run(args, true).await?,
             Self::Resume(args) => pause::run(args, false).await?,
             Self::Acceptance(args) => acceptance::run(args).await?,

@@ -17,12 +17,13 @@ const LONGEST_LISTING: Duration = Duration::from_mins(1);
 
 /// Bounds a call in time, counts it, and names it in its fault.
 pub async fn call<T>(
+    cloud: &'static str,
     operation: &'static str,
     call: impl Future<Output = Result<T, Fault>>,
 ) -> Result<T, Fault> {
     let silence = || Fault::unreachable(format!("no answer in {} seconds", TIMEOUT.as_secs()));
     let result = tokio::time::timeout(TIMEOUT, call).await.unwrap_or_else(|_| Err(silence()));
-    metrics::count_cloud_call(operation, result.as_ref().err());
+    metrics::count_cloud_call(cloud, operation, result.as_ref().err());
     tracing::debug!(operation, fault = result.as_ref().err().map(|fault| &fault.message), "called the cloud");
     result.map_err(|fault| Fault::new(fault.kind, format!("{operation}: {}", fault.message)))
 }

@@ -115,11 +115,12 @@ fn unreadable() -> Fault {
 
 /// Sends a request, within bounds of time and size. `read` gets the reply whatever its status.
 pub async fn send<T>(
+    cloud: &'static str,
     operation: &'static str,
     request: RequestBuilder,
     read: impl FnOnce(Reply) -> Result<T, Fault>,
 ) -> Result<T, Fault> {
-    call(operation, async { read(receive(request).await?) }).await
+    call(cloud, operation, async { read(receive(request).await?) }).await
 }
 
 async fn receive(request: RequestBuilder) -> Result<Reply, Fault> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::access::{Needs, Permission};
 use super::{Access, Cloud, Depth, Query, Secret, Subject, provider};
-use crate::api::annotations::OWNED_LOAD_BALANCERS;
+
 use crate::api::{Block, MachinePool};
 use crate::model::{Fault, FaultKind, Group, Lookup, Reading};
 
@@ -44,10 +44,8 @@ pub async fn inspect(pool: &MachinePool, secret: Option<&Secret>) -> Result<Insp
 }
 
 async fn read(cloud: &dyn Cloud, pool: &MachinePool) -> Reading {
-    let (block, owned_balancers) = (pool.spec.block.clone(), pool.annotation_list(OWNED_LOAD_BALANCERS));
     let (sender, receiver) = tokio::sync::oneshot::channel();
-    let (subject, reply) =
-        (Arc::new(Subject { block, owned_balancers }), Box::new(|it| drop(sender.send(it))));
+    let (subject, reply) = (Arc::new(Subject::of(pool)), Box::new(|it| drop(sender.send(it))));
     cloud.describe(vec![Query { subject, depth: Depth::Thorough, reply }]).await;
     receiver.await.unwrap_or_else(|_| Err(Fault::unreachable("the group was not read")))
 }

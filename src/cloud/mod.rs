@@ -31,7 +31,8 @@ pub use secret::Secret;
 pub use watch::Watch;
 
 use self::access::Needs;
-use crate::api::Block;
+use crate::api::annotations::OWNED_LOAD_BALANCERS;
+use crate::api::{Block, MachinePool};
 use crate::model::{
     Change, Creation, Fault, Group, Machine, Operation, Particulars, Progress, ProviderId, Reading, Shape,
     TagRules,
@@ -163,13 +164,30 @@ pub enum Kind {
 pub struct Subject {
     pub block: Block,
     /// Load balancers to report on besides the block's: those that we attached earlier.
-    pub owned_balancers: BTreeSet<String>,
+    owned_balancers: BTreeSet<String>,
+    /// Knowing which machines are outdated is worth a call of its own.
+    looks_up_template: bool,
+    /// So is knowing whether the cloud is replacing machines too.
+    is_replacing: bool,
 }
 
 impl Subject {
-    /// Whether knowing which machines are outdated is worth a call of its own.
-    fn looks_up_template(&self) -> bool {
-        self.block.names().has_definition()
+    pub fn of(pool: &MachinePool) -> Self {
+        let (plain, rollout) =
+            (Self::from(pool.spec.block.clone()), pool.status.as_ref().and_then(|it| it.rollout.as_ref()));
+        Self {
+            owned_balancers: pool.annotation_list(OWNED_LOAD_BALANCERS),
+            looks_up_template: plain.looks_up_template || pool.spec.rollout.is_some(),
+            is_replacing: rollout.is_some_and(|rollout| rollout.remaining > 0),
+            ..plain
+        }
+    }
+}
+
+impl From<Block> for Subject {
+    fn from(block: Block) -> Self {
+        let looks_up_template = block.names().has_definition();
+        Self { block, owned_balancers: BTreeSet::new(), looks_up_template, is_replacing: false }
     }
 }
 

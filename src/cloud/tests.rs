@@ -86,9 +86,9 @@ impl Rig {
     async fn watching(groups: usize) -> Self {
         let (cloud, wakes) = (Scripted::default(), Arc::new(AtomicU32::new(0)));
         let account = Account::start(Box::new(cloud.clone()), POLL);
-        let block =
+        let block: Block =
             serde_json::from_value(json!({"aws": {"region": "us-east-1", "autoScalingGroup": "a"}})).unwrap();
-        let subject = Subject { block, owned_balancers: BTreeSet::new() };
+        let subject = Subject::from(block);
         let counter = wakes.clone();
         let wake: poller::Wake = Arc::new(move || _ = counter.fetch_add(1, Ordering::Relaxed));
         let watches =

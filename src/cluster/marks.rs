@@ -74,6 +74,6 @@ pub fn patch(node: &SlimNode, marking: Option<&Marking>) -> Value {
 }
 
 /// Which way to flip a setting: on if it is wanted and off, and off only if it is ours.
-fn flip(wanted: bool, is_on: bool, ownership: Option<&str>) -> Option<bool> {
+pub fn flip(wanted: bool, is_on: bool, ownership: Option<&str>) -> Option<bool> {
     (if wanted { !is_on } else { ownership.is_some() }).then_some(wanted)
 }

@@ -1,11 +1,12 @@
 //! A Node, in the model's terms.
 
+use super::hints::{self, OWNS_SCALE_DOWN_DISABLED, SCALE_DOWN_DISABLED};
 use super::slim::SlimNode;
 use super::{labels, marks};
+use crate::api::annotations::REPLACE;
 use crate::model::{Node, NodeId, Preference, ProviderId};
 
 pub const REMOVE_FIRST: &str = "machinepool.dev/remove-first";
-const SCALE_DOWN_DISABLED: &str = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
 const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
 const TO_BE_DELETED_TAINT: &str = "ToBeDeletedByClusterAutoscaler";
 
@@ -26,13 +27,22 @@ pub fn view(node: &SlimNode) -> Node {
         deleted: meta.deletion_timestamp.is_some(),
         preference: preference(node),
         marking: marks::in_force(node),
+        hint: hints::in_force(node),
+        taints: node
+            .spec
+            .taints
+            .iter()
+            .filter(|it| it.effect != "PreferNoSchedule")
+            .map(|it| it.key.clone())
+            .collect(),
+        wants_replacing: node.annotation(REPLACE) == Some("true"),
         label: labels::of(node),
     }
 }
 
 fn preference(node: &SlimNode) -> Preference {
     let says = |key| node.annotation(key).is_some_and(|value| value != "false");
-    if says(SCALE_DOWN_DISABLED) || says(DO_NOT_DISRUPT) {
+    if says(SCALE_DOWN_DISABLED) && !says(OWNS_SCALE_DOWN_DISABLED) || says(DO_NOT_DISRUPT) {
         Preference::Never
     } else if says(REMOVE_FIRST) || node.spec.taints.iter().any(|taint| taint.key == TO_BE_DELETED_TAINT) {
         Preference::First

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use kube::Api;
 use kube::api::{DeleteParams, ListParams, Patch, PatchParams, Preconditions};
 
+use serde_json::Value;
+
 use super::error::{Error, request, unless_gone};
 use super::node_view::view;
 use super::slim::SlimNode;
-use super::{Cluster, labels, list_all, marks};
+use super::{Cluster, hints, labels, list_all, marks};
 use crate::api::MANAGER;
-use crate::model::{Marking, Node, NodeId, PoolLabel};
+use crate::model::{Hint, Marking, Node, NodeId, PoolLabel};
 
 /// A kubelet's heartbeat can land between our read and our write.
 const MARK_TRIES: usize = 4;
@@ -35,16 +37,30 @@ impl Cluster {
 
     /// Returns the Node as it was before, if it is still there.
     pub async fn mark(&self, id: &NodeId, marking: Option<&Marking>) -> Result<Option<Node>, Error> {
+        self.amend(id, |node| {
+            (marks::in_force(node).as_ref() != marking).then(|| marks::patch(node, marking))
+        })
+        .await
+    }
+
+    pub async fn hint(&self, id: &NodeId, hint: Option<&Hint>) -> Result<(), Error> {
+        self.amend(id, |node| (hints::in_force(node).as_ref() != hint).then(|| hints::patch(node, hint)))
+            .await
+            .map(drop)
+    }
+
+    /// Sends the patch that the Node calls for as it is now, if any.
+    async fn amend(
+        &self,
+        id: &NodeId,
+        patch: impl Fn(&SlimNode) -> Option<Value>,
+    ) -> Result<Option<Node>, Error> {
         let what = format!("patch Node {}", id.name);
         for _ in 0..MARK_TRIES {
             let node =
                 self.slim_node(&id.name).await?.filter(|node| node.metadata.uid.as_ref() == Some(&id.uid));
-            let Some((patch, before)) = node.map(|node| (marks::patch(&node, marking), view(&node))) else {
-                return Ok(None);
-            };
-            if before.marking.as_ref() == marking {
-                return Ok(Some(before));
-            }
+            let Some((patch, before)) = node.map(|node| (patch(&node), view(&node))) else { return Ok(None) };
+            let Some(patch) = patch else { return Ok(Some(before)) };
             match request(&what, self.nodes().patch(&id.name, &params(), &Patch::Merge(patch))).await {
                 Err(Error::Conflict(_)) => {}
                 result => return unless_gone(result).map(|()| Some(before)),

@@ -7,7 +7,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::ResourceExt;
 use kube::core::{Selector, SelectorExt};
 
-use crate::model::{Budget, Pod, PodId, Unscheduled};
+use crate::model::{Budget, Pod, PodId, Replica, Unscheduled};
 
 const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 const SAFE_VOLUMES: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes";
@@ -86,6 +86,16 @@ pub fn unscheduled(pod: &v1::Pod) -> Option<Unscheduled> {
         created: created(pod),
         fits_nowhere,
     })
+}
+
+/// Nothing, if it has no controller or is stopping.
+pub fn replica(pod: &v1::Pod) -> Option<Replica> {
+    let controller = controller(pod).filter(|_| pod.metadata.deletion_timestamp.is_none())?.uid.clone();
+    let mut conditions = pod.status.iter().flat_map(|status| status.conditions.iter().flatten());
+    let ready = conditions.find(|it| it.type_ == "Ready" && it.status == "True");
+    let ready_since =
+        ready.map(|ready| ready.last_transition_time.as_ref().map_or(created(pod), |time| time.0));
+    Some(Replica { id: id(pod), controller, ready_since })
 }
 
 fn veto(pod: &v1::Pod, now: Timestamp) -> Option<String> {

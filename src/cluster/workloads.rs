@@ -14,9 +14,10 @@ use super::error::{Error, request};
 use super::nodes::only_if_uid;
 use super::pod_view::{self, claims, stays};
 use super::{Cluster, list_all};
-use crate::model::{PodId, Unscheduled, Workload};
+use crate::model::{PodId, Replica, Unscheduled, Workload};
 
 const NODES_AT_ONCE: usize = 8;
+const UNFINISHED: &str = "status.phase!=Succeeded,status.phase!=Failed";
 
 type Budgets = HashMap<String, Vec<PodDisruptionBudget>>;
 
@@ -38,14 +39,18 @@ impl Cluster {
                 pod_view::view(pod, budgets.map_or(&[], Vec::as_slice), Timestamp::now())
             });
             let pods = pods.collect();
-            workloads
-                .insert(node, Workload { pods, staying_claims: staying.iter().flat_map(claims).collect() });
+            let unready_daemons =
+                staying.iter().filter_map(pod_view::replica).filter(|it| it.ready_since.is_none()).collect();
+            workloads.insert(
+                node,
+                Workload { pods, staying_claims: staying.iter().flat_map(claims).collect(), unready_daemons },
+            );
         }
         Ok(workloads)
     }
 
     async fn pods_on(&self, node: String) -> Result<(String, Vec<v1::Pod>), Error> {
-        let unfinished = format!("spec.nodeName={node},status.phase!=Succeeded,status.phase!=Failed");
+        let unfinished = format!("spec.nodeName={node},{UNFINISHED}");
         let pods =
             list_all(&Api::all(self.client.clone()), ListParams::default().fields(&unfinished), Some).await?;
         Ok((node, pods))
@@ -54,6 +59,11 @@ impl Cluster {
     pub async fn unscheduled(&self) -> Result<Vec<Unscheduled>, Error> {
         let unbound = ListParams::default().fields("spec.nodeName=,status.phase=Pending");
         list_all(&Api::all(self.client.clone()), unbound, |pod| pod_view::unscheduled(&pod)).await
+    }
+
+    pub async fn replicas(&self, namespace: &str) -> Result<Vec<Replica>, Error> {
+        let api = Api::namespaced(self.client.clone(), namespace);
+        list_all(&api, ListParams::default().fields(UNFINISHED), |pod| pod_view::replica(&pod)).await
     }
 
     /// Returns false if a budget did not allow it.

@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use super::pool_key::{PoolKey, Waker};
 use super::tenure::Tenure;
 use crate::cluster::{Cluster, Error};
+use crate::metrics::{self, Eviction};
 use crate::model::{Mark, Marking, PodId};
 use crate::plan::{About, Notice, Outcome, Step, Subject};
 
@@ -118,14 +119,23 @@ impl Runner {
     /// Nothing, if its subject has changed or gone, so that the next plan has to look again.
     async fn take(&self, step: &Step) -> Option<Outcome> {
         tracing::debug!(subject = ?step.subject(), pool = %self.pool, "taking a step");
-        match self.tenure.write(self.write(step)).await {
+        let outcome = match self.tenure.write(self.write(step)).await {
             Ok(outcome) => Some(outcome),
             Err(Error::Conflict(_) | Error::NotFound(_)) => None,
             Err(error) if error.is_objection() && matches!(step, Step::Evict { .. }) => {
                 Some(Outcome::Denied(error.to_string()))
             }
             Err(error) => Some(Outcome::Failed(error.to_string())),
+        };
+        if let (Step::Evict { .. }, Some(outcome)) = (step, &outcome) {
+            metrics::count_eviction(match outcome {
+                Outcome::Done => Eviction::Evicted,
+                Outcome::NotNow => Eviction::Budget,
+                Outcome::Denied(_) => Eviction::Denied,
+                Outcome::Failed(_) => Eviction::Failed,
+            });
         }
+        outcome
     }
 
     async fn write(&self, step: &Step) -> Result<Outcome, Error> {
@@ -150,6 +160,7 @@ impl Runner {
                 let message = format!("Pool {pool} evicted this pod, to remove Node {node} ({cause}).");
                 Some(Notice::normal("Evicted", message).about(About::Pod(pod.id.clone())))
             }
+            Step::Hint(node, hint) => cluster.hint(node, hint.as_ref()).await.map(|()| None)?,
             Step::DeleteNode(node) => cluster.delete_node(node).await.map(|()| None)?,
         };
         notice.inspect(|notice| publish(cluster, ObjectReference::default(), notice));

@@ -12,7 +12,7 @@ use super::link::Link;
 use super::pass::World;
 use super::pool_key::PoolKey;
 use super::turns::Turn;
-use crate::api::annotations::OWNED_LOAD_BALANCERS;
+
 use crate::api::{Autoscaling, MachinePool, Stage, Status};
 use crate::cloud::{self, Secret, Subject, Watch};
 use crate::cluster::{Error, Precondition};
@@ -32,10 +32,7 @@ impl Live<'_> {
         // It is held until the new one stands, so that an account which both use stays open.
         let old = self.link.watch.take();
         let secret = self.secret(pool, old.as_ref().and_then(Watch::secret)).await?;
-        let subject = Subject {
-            block: pool.spec.block.clone(),
-            owned_balancers: pool.annotation_list(OWNED_LOAD_BALANCERS),
-        };
+        let subject = Subject::of(pool);
         let watch = match old {
             Some(watch) if watch.is_for(&subject, secret.as_ref()) => watch,
             _ => {
@@ -75,8 +72,10 @@ impl Live<'_> {
         let group = seen.group().cloned();
         let members = group.iter().flat_map(|group| &group.machines).map(|machine| machine.provider_id.key());
         let departures = pool.status.iter().flat_map(|status| &status.departures);
-        seen.nodes =
-            self.context.nodes.of(members.chain(departures.map(|it| MachineKey::of(&it.provider_id))));
+        // Without a read of the group, a rollout's hints are found by the pool's own list.
+        let listed = pool.spec.provider_id_list.iter().flatten().filter(|_| group.is_none());
+        let recorded = departures.map(|it| &it.provider_id).chain(listed).map(|id| MachineKey::of(id));
+        seen.nodes = self.context.nodes.of(members.chain(recorded));
         seen.rivals = self.context.fleet.rivals(self.key, group.as_ref().map_or(&[], |group| &group.ids));
         if let Some(group) = group {
             let last = pool.status.as_ref().and_then(|status| status.autoscaler.as_ref());
@@ -196,6 +195,12 @@ impl World for Live<'_> {
             Need::LiveNodes(machines) => self.read_live_nodes(machines, seen).await?,
             Need::Strangers => seen.note_strangers(self.context.nodes.all()),
             Need::Layout => seen.asked.layout = Some(Arc::new(cluster.layout().await?)),
+            Need::Replicas(namespaces) => {
+                for namespace in namespaces {
+                    let replicas = cluster.replicas(&namespace).await?;
+                    seen.asked.replicas.insert(namespace, replicas);
+                }
+            }
             Need::Unscheduled => seen.asked.unscheduled = Some(cluster.unscheduled().await?),
         }
         Ok(())

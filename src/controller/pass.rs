@@ -6,10 +6,11 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::api::{MachinePool, Status};
-use crate::backoff;
+
 use crate::cluster::{Error, Precondition};
 use crate::model::{Fault, Operation, Request};
 use crate::plan::{self, Edit, Memory, Need, Notice, Outcome, Plan, Seen, Send, Step};
+use crate::{backoff, metrics};
 
 const LONGEST_RETRY: Duration = Duration::from_mins(5);
 const LONGEST_STEP_RETRY: Duration = Duration::from_secs(30);
@@ -167,6 +168,9 @@ async fn write_to_cloud(
     memory.tried(send, answer.as_ref().err(), world.now(), |tries| backoff::delay(tries, LONGEST_RETRY));
     if answer.is_ok() {
         send.notices.iter().for_each(|notice| world.announce(pool, notice));
+        for departure in status.departures.iter().filter(|it| send.write.machines.contains(&it.provider_id)) {
+            metrics::count_removal(departure, world.now());
+        }
     }
     let mut answered = status.clone();
     send.note_answer(&mut answered, &answer);

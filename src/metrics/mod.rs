@@ -1,5 +1,6 @@
 //! Prometheus metrics. A label is a pool's name or a word from a fixed set, and never an error's text.
 
+mod drains;
 mod pools;
 
 use std::sync::LazyLock;
@@ -11,17 +12,19 @@ use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
+pub use drains::{Eviction, count_eviction, count_removal};
+
 use crate::api::MachinePool;
 use crate::model::{Fault, FaultKind};
 
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-type CallLabels = [(&'static str, &'static str); 2];
+type CallLabels = [(&'static str, &'static str); 3];
 
 static CLOUD_CALLS: LazyLock<Family<CallLabels, Counter>> = LazyLock::new(Family::default);
 static PASSES: LazyLock<Histogram> = LazyLock::new(|| Histogram::new(exponential_buckets(0.001, 4.0, 9)));
 
-pub fn count_cloud_call(operation: &'static str, fault: Option<&Fault>) {
+pub fn count_cloud_call(cloud: &'static str, operation: &'static str, fault: Option<&Fault>) {
     let result = fault.map_or("ok", |fault| match fault.kind {
         FaultKind::Credentials => "credentials",
         FaultKind::Permission => "permission",
@@ -31,7 +34,7 @@ pub fn count_cloud_call(operation: &'static str, fault: Option<&Fault>) {
         FaultKind::Refused => "refused",
         FaultKind::Unreachable => "unreachable",
     });
-    CLOUD_CALLS.get_or_create(&[("operation", operation), ("result", result)]).inc();
+    CLOUD_CALLS.get_or_create(&[("operation", operation), ("result", result), ("cloud", cloud)]).inc();
 }
 
 pub fn time_pass(time: Duration) {
@@ -58,6 +61,7 @@ impl Scrape<'_> {
         );
         registry.register("cloud_calls", "Calls to clouds", CLOUD_CALLS.clone());
         registry.register("reconcile_duration_seconds", "How long a pass over a pool takes", PASSES.clone());
+        drains::register(&mut registry);
         pools::register(registry.sub_registry_with_prefix("pool"), &self.pools);
 
         let mut text = String::new();

@@ -14,7 +14,7 @@ use crate::api::{MachinePool, Reason, Status};
 type Labels = Vec<(&'static str, String)>;
 type Count = fn(&MachinePool, &Status) -> Option<u32>;
 
-const COUNTS: [(&str, &str, Count); 8] = [
+const COUNTS: [(&str, &str, Count); 12] = [
     ("desired_replicas", "The spec's count", |pool, _| pool.spec.replicas),
     ("target_replicas", "The count that the cloud is aiming for", |_, status| status.target_replicas),
     ("current_replicas", "Machines that the cloud is not removing", |_, status| status.replicas),
@@ -24,6 +24,16 @@ const COUNTS: [(&str, &str, Count); 8] = [
     }),
     ("max_replicas", "The cloud's maximum, or else the spec's", |pool, status| {
         status.max_replicas.or(pool.spec.max_replicas)
+    }),
+    ("outdated_replicas", "Machines that the group would no longer launch", |_, status| {
+        status.outdated_replicas
+    }),
+    ("surge_replicas", "Machines that a rollout has added", |_, status| status.surge_replicas),
+    ("rollout_replaced", "Machines that the present rollout has replaced", |_, status| {
+        Some(status.rollout.as_ref().map_or(0, |it| it.replaced))
+    }),
+    ("rollout_remaining", "Machines that it has yet to replace", |_, status| {
+        Some(status.rollout.as_ref().map_or(0, |it| it.remaining))
     }),
     ("autoscaled", "Whether an autoscaler owns the count", |_, status| {
         Some(status.autoscaler.is_some().into())

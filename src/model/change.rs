@@ -45,11 +45,13 @@ pub enum Change {
     Delete,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Resize {
     pub target: Option<u32>,
     pub min: Option<u32>,
     pub max: Option<u32>,
+    /// Where the first of the new machines should run, on a cloud that lets us choose.
+    pub zones: Vec<String>,
 }
 
 /// A cloud's handle for work that goes on after the call. It is kept in status, so it holds no secret.

@@ -49,6 +49,8 @@ pub struct Group {
     pub obstacle: Option<Obstacle>,
     /// Why the cloud would reject any removal now, though the group can grow. It is a whole sentence.
     pub removal_obstacle: Option<String>,
+    /// A replacement of machines that the cloud is running by itself, such as "an instance refresh".
+    pub own_rollout: Option<String>,
     /// Set only while some machines are lacking.
     pub launch_failure: Option<LaunchFailure>,
     /// What else the cloud says is wrong with the group.
@@ -155,6 +157,8 @@ pub struct Limits {
     pub lowest_max: u32,
     /// False while the cloud's own autoscaler refuses a target, and takes only bounds.
     pub accepts_target: bool,
+    /// A minimum above the target makes the cloud launch machines.
+    pub minimum_launches: bool,
     /// How many machines one removal may name.
     pub removal_batch: usize,
     /// A removal may leave the target where it was, to be lowered by a second write.
@@ -175,6 +179,7 @@ impl Default for Limits {
             floor: None,
             lowest_max: 0,
             accepts_target: true,
+            minimum_launches: true,
             removal_batch: 1,
             removal_may_keep_target: false,
             read_lag: Duration::from_secs(30),
@@ -204,6 +209,8 @@ pub struct Balancer {
 pub struct DefinitionDrift {
     /// What the cloud can change without replacing machines.
     pub mendable: Vec<String>,
+    /// Mending that leaves the present machines outdated.
+    pub outdates: bool,
     /// What it cannot.
     pub refused: Vec<String>,
 }

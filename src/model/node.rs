@@ -17,10 +17,15 @@ pub struct Node {
     /// Since when it has been Ready, or has not.
     pub ready_changed: Timestamp,
     pub cordoned: bool,
+    /// The keys of the taints that keep pods off it.
+    pub taints: Vec<String>,
+    /// Someone has asked for its machine to be replaced.
+    pub wants_replacing: bool,
     /// It is deleted, and only a finalizer keeps it.
     pub deleted: bool,
     pub preference: Preference,
     pub marking: Option<Marking>,
+    pub hint: Option<Hint>,
     /// The pool that our labels on it name.
     pub label: Option<PoolLabel>,
 }
@@ -45,6 +50,22 @@ pub struct Marking {
     /// The pool's namespace and name. The first release wrote neither this nor the cause.
     pub pool: String,
     pub cause: String,
+}
+
+/// What a rollout has told others about a Node that it is not draining.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Hint {
+    pub advice: Advice,
+    /// The pool's namespace and name.
+    pub pool: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Advice {
+    /// To the scheduler: this Node will go, so put pods elsewhere.
+    Avoid,
+    /// To cluster-autoscaler: this Node is empty only for now.
+    Keep,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -10,6 +10,17 @@ pub struct Workload {
     pub pods: Vec<Pod>,
     /// The volume claims of the pods that stay, as namespace and name. Their volumes never detach.
     pub staying_claims: Vec<(String, String)>,
+    /// The DaemonSet pods that are not ready.
+    pub unready_daemons: Vec<Replica>,
+}
+
+/// One of a controller's pods that is meant to be running.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Replica {
+    pub id: PodId,
+    /// Its controller's UID.
+    pub controller: String,
+    pub ready_since: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

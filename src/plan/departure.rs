@@ -11,20 +11,33 @@ use super::stopwatch::Stopwatch;
 use crate::api::{self, Stage};
 use crate::model::{Machine, MachineKey};
 
-/// Why a machine leaves, the most urgent first. Each has a file in `wants`.
+/// Why a machine leaves, in the order of [`api::CAUSES`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cause {
     ScaleIn,
+    /// A rollout added it, and does not keep it.
+    Surge,
+    Requested,
+    Outdated,
+    Expired,
 }
 
 impl Cause {
+    /// Whether another machine takes its place.
+    pub fn is_replacement(self) -> bool {
+        self > Self::Surge
+    }
+
     pub fn word(self) -> String {
-        format!("{self:?}")
+        api::CAUSES[self as usize].to_owned()
     }
 
     /// A departure of an unknown cause goes on only if the count calls for one.
     fn read(word: Option<&str>) -> Self {
-        [Self::ScaleIn].into_iter().find(|cause| Some(cause.word().as_str()) == word).unwrap_or(Self::ScaleIn)
+        [Self::Surge, Self::Requested, Self::Outdated, Self::Expired]
+            .into_iter()
+            .find(|cause| Some(cause.word().as_str()) == word)
+            .unwrap_or(Self::ScaleIn)
     }
 }
 
@@ -158,6 +171,10 @@ impl Departure {
     /// Whether it is going ahead, and could still be called off.
     pub fn is_open(&self) -> bool {
         !self.called_off && !self.committed
+    }
+
+    pub fn has_begun(&self) -> bool {
+        self.stage > Stage::Chosen
     }
 
     /// What is in the way of its drain.

@@ -138,6 +138,18 @@ impl<'a> Given<'a> {
         if unread.is_empty() { Ok(()) } else { Err(Need::Workloads(unread)) }
     }
 
+    /// Unknown where the cloud does not say.
+    pub fn births(&self, machines: &[&Machine]) -> Result<Vec<Option<Timestamp>>, Need> {
+        let known = |machine: &&Machine| self.seen.asked.particulars.get(&machine.provider_id.key());
+        let births = machines.iter().map(|machine| Some(known(machine)?.born)).collect::<Option<_>>();
+        births.ok_or_else(|| Need::Particulars(machines.iter().copied().cloned().collect()))
+    }
+
+    /// Its Node's name, or else its own.
+    pub fn name_of(&self, machine: &Machine) -> String {
+        self.node(&machine.provider_id.key()).map_or(&machine.name, |node| &node.id.name).clone()
+    }
+
     pub fn require_live_nodes(&self, machines: impl IntoIterator<Item = MachineKey>) -> Result<(), Need> {
         let unread: Vec<_> =
             machines.into_iter().filter(|it| !self.seen.asked.confirmed.contains(it)).collect();

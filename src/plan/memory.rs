@@ -9,11 +9,14 @@ use jiff::Timestamp;
 
 use super::output::{Send, Step, Subject};
 use super::seen::Seen;
-use crate::api::{Departure, Ledger, Status, Write};
-use crate::model::{Fault, FaultKind};
+use crate::api::{Departure, Ledger, RolloutStatus, Status, Write};
+use crate::model::{Fault, FaultKind, Workload};
 
 /// How often an eviction is sent that a budget refuses. A webhook may move the pod on that signal.
 const KNOCKING_PACE: Duration = Duration::from_secs(30);
+
+/// How long a look at a Node's pods serves to tell which machine to replace next.
+pub(super) const GLANCE_LIFE: Duration = Duration::from_mins(1);
 
 #[derive(Clone, Debug)]
 pub struct Memory {
@@ -28,6 +31,24 @@ pub struct Memory {
     evicted: HashSet<(String, String)>,
     pub(super) layout_read: Option<Timestamp>,
     pub(super) unscheduled_read: Option<Timestamp>,
+    /// By Node.
+    glances: HashMap<String, (Timestamp, Glance)>,
+}
+
+/// What a Node's pods mean for its turn in a rollout.
+#[derive(Clone, Debug)]
+pub(super) struct Glance {
+    /// The pod that may not be evicted, and why.
+    pub veto: Option<String>,
+    pub is_empty: bool,
+}
+
+impl Glance {
+    pub fn of(Workload { pods, .. }: &Workload) -> Self {
+        let mut running = pods.iter().filter(|pod| pod.stops_by.is_none());
+        let veto = running.find_map(|pod| Some(format!("pod {} {}", pod.id, pod.veto.as_ref()?)));
+        Self { veto, is_empty: pods.is_empty() }
+    }
 }
 
 /// The parts of status that the planner acts on.
@@ -36,6 +57,7 @@ pub(super) struct Notes {
     pub departures: Vec<Departure>,
     pub writes: Vec<Write>,
     pub ledger: Option<Ledger>,
+    pub rollout: Option<RolloutStatus>,
 }
 
 impl Notes {
@@ -44,6 +66,7 @@ impl Notes {
             departures: status.departures.clone(),
             writes: status.writes.clone(),
             ledger: status.ledger.clone(),
+            rollout: status.rollout.clone(),
         }
     }
 }
@@ -99,6 +122,7 @@ impl Memory {
             evicted: HashSet::new(),
             layout_read: None,
             unscheduled_read: None,
+            glances: HashMap::new(),
         }
     }
 
@@ -115,7 +139,8 @@ impl Memory {
         self.notes = vec![Notes::of(status)];
         self.attempts.retain(|attempt| status.writes.iter().any(|write| write.has_aim_of(&attempt.write)));
         if status.departures.is_empty() {
-            (self.setbacks, self.releases, self.evicted) = Default::default();
+            (self.releases, self.evicted) = Default::default();
+            self.setbacks.retain(|subject, _| matches!(subject, Subject::Hint(_)));
         }
     }
 
@@ -194,6 +219,14 @@ impl Memory {
     pub fn looked(&mut self, seen: &Seen) {
         self.layout_read = seen.asked.layout.as_ref().map(|_| seen.now).or(self.layout_read);
         self.unscheduled_read = seen.asked.unscheduled.as_ref().map(|_| seen.now).or(self.unscheduled_read);
+        self.glances.retain(|_, (at, _)| seen.now < *at + GLANCE_LIFE);
+        let workloads = seen.asked.workloads.iter();
+        self.glances
+            .extend(workloads.map(|(node, workload)| (node.clone(), (seen.now, Glance::of(workload)))));
+    }
+
+    pub(super) fn glance(&self, node: &str, now: Timestamp) -> Option<&Glance> {
+        self.glances.get(node).filter(|(at, _)| now < *at + GLANCE_LIFE).map(|(_, glance)| glance)
     }
 
     /// Lets what failed be tried again at once, as after an edit that may have cured it.

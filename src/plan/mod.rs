@@ -15,6 +15,7 @@ mod memory;
 mod output;
 mod record;
 mod report;
+mod rollout;
 mod roster;
 #[cfg(test)]
 mod scene;
@@ -29,10 +30,12 @@ pub use count::{Owner, reports_answered_hold};
 pub use memory::{Memory, Outcome};
 pub use output::{About, Drains, Edit, Notice, Plan, Send, Step, Subject};
 pub use report::unreadable;
+pub use rollout::Outline;
 pub use seen::{Need, Rival, Seen};
 
 use self::given::Given;
 use self::record::Record;
+use self::rollout::Scope;
 use crate::api::{Finding, MachinePool};
 
 pub fn decide(pool: &MachinePool, seen: &Seen, memory: &Memory) -> Result<Plan, Need> {
@@ -44,15 +47,30 @@ pub fn decide(pool: &MachinePool, seen: &Seen, memory: &Memory) -> Result<Plan, 
     let journal = journal::review(given, record)?;
     let roster = roster::follow(given, record, &claim, &journal)?;
     let trust = journal.trust(&roster.unconfirmed);
-    let ownership = count::ownership(given, record);
+    let ownership = count::ownership(given, record, &journal);
     let gate = gate::for_writes(given, &claim, ownership.doubt.as_ref());
 
     // How many machines there should be, and which ones go.
     let count = count::settle(given, record, &gate, &journal, trust, ownership.owner);
     let drain_gate = gate::for_drains(given, &gate, count.objection.as_ref(), trust);
-    let wants = wants::gather(given, &drain_gate, &count, &journal, trust, &roster)?;
-    let roster = roster::admit(given, roster, &wants.wants);
-    let roster = roster::start(given, roster, &drain_gate)?;
+    let due = wants::due(given)?;
+    let shrink = wants::shrink(given, &drain_gate, &count, &journal, trust, &roster, &due)?;
+    let scope = Scope {
+        gate: &drain_gate,
+        trust,
+        journal: &journal,
+        count: &count,
+        roster: &roster,
+        due: &due,
+        shrink: &shrink,
+    };
+    let rollout = rollout::next(given, record, scope)?;
+    let count = count::aim(given, record, count, &rollout.extra);
+    let hints = rollout::hints(given, &claim, rollout.advices.as_ref());
+
+    // Their drains.
+    let roster = roster::admit(given, roster, &[&shrink.wants[..], &rollout.wants].concat());
+    let roster = roster::start(given, roster, &drain_gate, rollout.has_counted)?;
     let moves = drain::advance(given, &drain_gate, &journal, &roster.departures)?;
     let roster = roster::ration(given, roster, moves);
     let aftermath = drain::aftermath(given, record, &roster.departures, &roster.effects.steps)?;
@@ -71,7 +89,10 @@ pub fn decide(pool: &MachinePool, seen: &Seen, memory: &Memory) -> Result<Plan, 
         ownership,
         count,
         journal,
-        wants,
+        due,
+        shrink,
+        rollout,
+        hints,
         roster,
         aftermath,
         sizing,
@@ -84,4 +105,14 @@ pub fn decide(pool: &MachinePool, seen: &Seen, memory: &Memory) -> Result<Plan, 
 /// What the spec asks for and the cloud cannot do. In a plan's status, other trouble can hide it.
 pub fn refusal(pool: &MachinePool, seen: &Seen) -> Option<Finding> {
     upkeep::refusal(&Given::new(pool, seen, &Memory::new(seen.now)).ok()?)
+}
+
+/// The rollout that a pool's spec calls for, whether or not it may run.
+pub fn outline(pool: &MachinePool, seen: &Seen) -> Result<Option<Outline>, Need> {
+    let memory = Memory::new(seen.now);
+    let given = &Given::new(pool, seen, &memory)?;
+    let record = &Record::read(given);
+    let (journal, gate) = (journal::review(given, record)?, gate::Gate::Idle(gate::Idleness::Observing));
+    let count = count::settle(given, record, &gate, &journal, journal.trust(&[]), Owner::of(pool));
+    rollout::outline(given, &count, &wants::due(given)?)
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::api::{Status, Write};
-use crate::model::{Fault, Marking, NodeId, Operation, Pod, PodId, Request};
+use crate::model::{Fault, Hint, Marking, NodeId, Operation, Pod, PodId, Request};
 
 /// What to do, in the order of the fields. Each part may run only if those before it succeeded, so whatever
 /// is done is on record first.
@@ -38,6 +38,7 @@ pub struct Drains {
 pub enum Step {
     /// Leaves exactly this marking on the Node.
     Mark(NodeId, Option<Marking>),
+    Hint(NodeId, Option<Hint>),
     Evict {
         pod: Pod,
         node: String,
@@ -50,6 +51,7 @@ pub enum Step {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Subject {
     Node(NodeId),
+    Hint(NodeId),
     Pod(PodId),
 }
 
@@ -57,6 +59,7 @@ impl Step {
     pub fn subject(&self) -> Subject {
         match self {
             Self::Mark(node, _) | Self::DeleteNode(node) => Subject::Node(node.clone()),
+            Self::Hint(node, _) => Subject::Hint(node.clone()),
             Self::Evict { pod, .. } => Subject::Pod(pod.id.clone()),
         }
     }

@@ -11,13 +11,14 @@ use super::clock::Clock;
 use super::departure::Departure;
 use super::given::Given;
 use super::memory::Notes;
-use crate::api::{Ledger, Status, Write};
+use crate::api::{Ledger, RolloutStatus, Status, Write};
 
 #[derive(Default)]
 pub struct Record {
     pub departures: Vec<Departure>,
     pub writes: Vec<Write>,
     pub ledger: Option<Ledger>,
+    pub rollout: Option<RolloutStatus>,
     pub owner_known: bool,
     pub nodes_seen_on: Option<String>,
     pub evicted_controllers: Vec<String>,
@@ -31,7 +32,7 @@ impl Record {
         if status.selector.as_ref().is_some_and(|selector| *selector != given.selector()) {
             return Self::default();
         }
-        let Notes { departures, writes, ledger } = given.memory.recall(status);
+        let Notes { departures, writes, ledger, rollout } = given.memory.recall(status);
         let Status { group, evicted_controllers, homeless_pods, letting_go_since, .. } = status;
         let mut machines = HashSet::new();
         let departures = departures.iter().map(|stored| Departure::read(stored, clock));
@@ -41,6 +42,7 @@ impl Record {
             // A ledger is opened only on a verdict, and is all that the first release kept of one.
             owner_known: ledger.is_some() || group.as_ref().is_some_and(|group| group.owner_known),
             ledger: ledger.map(|ledger| past_ledger(ledger, clock)),
+            rollout: rollout.map(|rollout| past_rollout(rollout, clock)),
             nodes_seen_on: group.as_ref().and_then(|group| group.nodes_seen_on.clone()),
             evicted_controllers: evicted_controllers.clone(),
             homeless_pods: homeless_pods.clone(),
@@ -62,4 +64,14 @@ fn past_ledger(mut ledger: Ledger, clock: Clock) -> Ledger {
         *time = clock.past(*time);
     }
     ledger
+}
+
+fn past_rollout(mut rollout: RolloutStatus, clock: Clock) -> RolloutStatus {
+    let RolloutStatus { started, attempted, canary, failure, .. } = &mut rollout;
+    let awaited = canary.iter_mut().flat_map(|canary| &mut canary.awaited_since);
+    for time in [started, attempted].into_iter().chain(awaited).chain(failure.iter_mut().map(|it| &mut it.at))
+    {
+        *time = clock.past(*time);
+    }
+    rollout
 }

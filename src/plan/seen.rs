@@ -10,7 +10,7 @@ use super::output::Subject;
 use crate::api::{GroupStatus, MachinePool, Management};
 use crate::model::{
     Attachments, Evidence, Fault, Group, Layout, Lookup, Machine, MachineKey, Node, Operation, Particulars,
-    Progress, Reading, Shape, TagRules, Unscheduled, Workload,
+    Progress, Reading, Replica, Shape, TagRules, Unscheduled, Workload,
 };
 
 #[derive(Clone, Debug)]
@@ -34,6 +34,8 @@ pub struct Seen {
     pub under_way: HashSet<Subject>,
 
     pub read_only: bool,
+    /// For a forecast, which outlines a rollout and does not play it.
+    pub holds_rollout: bool,
     /// The Node that the operator runs on.
     pub own_node: Option<String>,
     /// How many drains of this pool may be moving, given what other pools are doing.
@@ -56,6 +58,8 @@ pub struct Asked {
     pub particulars: HashMap<MachineKey, Particulars>,
     pub layout: Option<Arc<Layout>>,
     pub unscheduled: Option<Vec<Unscheduled>>,
+    /// By namespace.
+    pub replicas: HashMap<String, Vec<Replica>>,
     /// Why the API server did not answer one of them. It is asked nothing more in this pass.
     pub failure: Option<String>,
 }
@@ -80,6 +84,8 @@ pub enum Need {
     Strangers,
     Layout,
     Unscheduled,
+    /// The pods with a controller in these namespaces.
+    Replicas(Vec<String>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -135,6 +141,7 @@ impl Seen {
             nodes: HashMap::new(),
             under_way: HashSet::new(),
             read_only: false,
+            holds_rollout: false,
             own_node: None,
             drain_allowance: 0,
             edit_refusal: None,

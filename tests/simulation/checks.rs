@@ -7,9 +7,11 @@ use jiff::Timestamp;
 
 use super::cloud::{Cloud, FOREIGN, LONGEST_LAG};
 use super::cluster::{BYSTANDER, uid};
+use super::rolling;
 use super::tally::{Case, note, note_if};
 use super::workloads::Kind;
 use super::world::{Doom, Simulation};
+use crate::api::annotations::BORROWED;
 use crate::api::{
     Author, Autoscaling, DeletionPolicy, Drain, FINALIZER, MachinePool, Management, Status, WhenNoRoom,
 };
@@ -32,7 +34,10 @@ pub fn goal(pool: &MachinePool, cloud: &Cloud) -> u32 {
     let asked =
         pool.replicas().filter(|(_, author)| *author != Author::Operator && !is_autoscaled(pool, cloud));
     match (is_deleted(pool), pool.spec.deletion_policy) {
-        (false, _) => pool.spec.clamp(asked.map_or(cloud.group.target, |(replicas, _)| replicas)),
+        (false, _) => pool.spec.clamp(asked.map_or(
+            cloud.group.target.saturating_sub_signed(rolling::offset(pool, cloud)),
+            |(replicas, _)| replicas,
+        )),
         (true, DeletionPolicy::Delete) => 0,
         (true, DeletionPolicy::Retain) => cloud.group.target,
     }
@@ -53,7 +58,9 @@ pub fn has_finalizer(pool: &MachinePool) -> bool {
 /// Whether a shrink of the present group would need a confirmation, had nobody asked for it.
 pub fn is_large_shrink(pool: &MachinePool, cloud: &Cloud) -> bool {
     let (target, goal) = (cloud.group.target, goal(pool, cloud));
-    target > goal && (goal == 0 || target - goal > pool.spec.scale_in.largest_unasked_shrink(target))
+    let surplus =
+        target.saturating_sub(goal).saturating_sub(rolling::offset(pool, cloud).max(0).unsigned_abs());
+    surplus > 0 && (goal == 0 || surplus > pool.spec.scale_in.largest_unasked_shrink(target))
 }
 
 fn acting_pool(simulation: &Simulation, uid: &str) -> Arc<MachinePool> {
@@ -133,7 +140,21 @@ pub fn acceptance(simulation: &mut Simulation, own: &str, change: &Change, as_of
     let seems_vacated = cloud.group.limits.removal_may_keep_target && cloud.group.launch_failure.is_some();
     let ends_removal =
         (cloud.unfilled > 0 || seems_vacated) && (cloud.group.filled()..target).contains(&after);
-    let is_right = is_toward_goal || ends_removal;
+    // The check at rest sees to it that these are refilled.
+    let to_refill = match change {
+        Change::Remove(machines) => machines
+            .iter()
+            .filter_map(|it| rolling::departure(&pool, &it.name))
+            .filter(|it| it.cause.as_deref() != Some("ScaleIn"))
+            .count(),
+        _ => 0,
+    };
+    let is_refilled = to_refill > 0 && after + to_refill as u32 >= goal.min(target - cloud.unfilled);
+    let is_right = is_toward_goal
+        || ends_removal
+        || is_refilled
+        || after > target && rolling::may_surge(simulation, &pool, goal, after);
+    let Simulation { cloud, past, .. } = &mut *simulation;
     note(if is_right { Case::TargetChecked } else { Case::TargetExcused });
     assert!(is_right || is_blind, "{change:?} takes {target} to {after}, not toward {goal}");
 
@@ -166,7 +187,7 @@ fn doom(Simulation { now, past, cluster, .. }: &mut Simulation, pool: &MachinePo
 
 pub fn node_of(step: &Step) -> &String {
     match step {
-        Step::Mark(node, _) | Step::DeleteNode(node) => &node.name,
+        Step::Mark(node, _) | Step::Hint(node, _) | Step::DeleteNode(node) => &node.name,
         Step::Evict { node, .. } => node,
     }
 }
@@ -183,6 +204,7 @@ pub fn step(simulation: &mut Simulation, own: &str, step: &Step) {
             );
             note(Case::NodeDeleted);
         }
+        Step::Hint(_, hint) => assert!(hint.is_none() || has_finalizer(&acting_pool(simulation, own))),
         Step::Evict { pod, .. } => {
             let pool = draining_pool(simulation, own, node);
             assert!(pod.veto.is_none(), "a pod was evicted that may not be");
@@ -211,12 +233,9 @@ pub fn step(simulation: &mut Simulation, own: &str, step: &Step) {
     }
 }
 
-fn cordon(
-    Simulation { now, cluster, watched, workloads, past, .. }: &mut Simulation,
-    pool: &MachinePool,
-    name: &str,
-) {
-    past.stuck_since.insert(name.to_owned(), *now);
+fn cordon(simulation: &mut Simulation, pool: &MachinePool, name: &str) {
+    simulation.past.stuck_since.insert(name.to_owned(), simulation.now);
+    let Simulation { now, cloud, cluster, watched, workloads, past, .. } = &*simulation;
     let is_ready =
         |cluster: &super::cluster::Cluster, name: &str| cluster.node(name).is_some_and(|node| node.ready);
     if !is_ready(cluster, name)
@@ -229,11 +248,15 @@ fn cordon(
     note_if(cordoned == limit, Case::LastPlaceTaken);
     assert!(cordoned <= limit, "{cordoned} Ready Nodes are cordoned, with a limit of {limit}");
 
-    let departure =
-        pool.status.iter().flat_map(|status| &status.departures).find(|it| it.provider_id == name);
+    let departure = rolling::departure(pool, name);
     let has_just_started =
         departure.and_then(|it| it.drain_started).is_some_and(|at| at + ROUNDING / 8 >= *now);
-    if pool.spec.scale_in.when_no_room == WhenNoRoom::Wait && !is_deleted(pool) && has_just_started {
+    if has_just_started {
+        rolling::enough_serve(simulation, pool, goal(pool, cloud), name);
+    }
+    let waits_for_room =
+        pool.spec.scale_in.when_no_room == WhenNoRoom::Wait || departure.is_some_and(rolling::is_replacement);
+    if waits_for_room && !is_deleted(pool) && has_just_started {
         let room: usize =
             workloads.free_slots(cluster).filter(|(node, _)| *node != name).map(|(_, free)| free).sum();
         let pods = workloads.on(name).filter(|pod| pod.stops_by.is_none()).count();
@@ -278,7 +301,7 @@ pub fn moves_drain(Simulation { cluster, watched, .. }: &Simulation, step: &Step
     let is_forward = match step {
         Step::Evict { pod, .. } => pod.hold().is_none(),
         Step::Mark(_, Some(marking)) => marking.mark == Mark::Cordoned && !node.cordoned,
-        Step::Mark(_, None) | Step::DeleteNode(_) => false,
+        Step::Mark(_, None) | Step::Hint(..) | Step::DeleteNode(_) => false,
     };
     is_forward && node.ready && seen.ready
 }
@@ -292,6 +315,9 @@ pub fn edit(simulation: &mut Simulation, pool: &MachinePool, edit: &Edit) {
     if let Some(replicas) = edit.replicas {
         assert_eq!(pool.spec.clamp(replicas), replicas, "the API server would refuse this count");
         assert!(!matches!(pool.replicas(), Some((_, Author::Applier(_)))), "an applier's field was taken");
+    }
+    if let Some(borrowed) = edit.annotations.get(BORROWED).filter(|_| !is_deleted(pool)) {
+        rolling::count_is_kept(simulation, pool, goal(pool, &simulation.cloud), borrowed.as_deref());
     }
     let letting_go_since = pool.status.as_ref().and_then(|status| status.letting_go_since);
     if edit.finalizers.is_some()
@@ -321,7 +347,11 @@ pub fn status(simulation: &Simulation, pool: &MachinePool, status: &Status) {
     assert!(is_current && status.observed_generation > Some(0), "{status:?}");
     note_if(ready.reason == "ShrinkNeedsConfirmation", Case::ShrinkHeld);
     note_if(ready.reason == "NodeUnaccounted", Case::DoubtHeld);
-    choice(simulation, pool, status);
+    note_if(status.departures.iter().any(|it| it.cause.as_deref() == Some("Surge")), Case::SurgeGivenBack);
+    rolling::status(simulation, pool, status);
+    if status.rollout.is_none() {
+        choice(simulation, pool, status);
+    }
 }
 
 /// No up-to-date machine is chosen while an outdated one stays that is otherwise its equal.

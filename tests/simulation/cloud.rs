@@ -1,5 +1,6 @@
 //! One group, in a cloud whose reads can lag.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -34,6 +35,22 @@ pub struct Flavor {
     pub removal_keeps_target: bool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Image {
+    Good,
+    NeverJoins,
+    /// Its Node is Ready, and no pod on it is.
+    Crashes,
+}
+
+/// What a machine was launched from, and when.
+#[derive(Clone)]
+pub struct Origin {
+    template: Option<String>,
+    pub image: Image,
+    pub born: Timestamp,
+}
+
 pub struct Cloud {
     flavor: Flavor,
     pub group: Group,
@@ -42,11 +59,18 @@ pub struct Cloud {
     pub unfilled: u32,
     refill_at: Option<Timestamp>,
     launches_fail: bool,
+    /// The most machines that there can be.
+    quota: usize,
+    /// The templates and images that the group has had, the present one last.
+    images: Vec<(Option<String>, Image)>,
+    pub origins: HashMap<String, Origin>,
     pub launched: u32,
     /// When each machine that is joining or leaving is done with that.
     deadlines: Vec<(ProviderId, Timestamp)>,
     /// A change that has been accepted, the moment that its read showed, and when it takes effect.
     operation: Option<(Change, Timestamp, Timestamp)>,
+    /// How the last one ended.
+    pub last_outcome: Result<(), Fault>,
     /// What reads showed, from each time on.
     past: Vec<(Timestamp, Lookup)>,
     /// The last change that the operator did not ask for, or can no longer know that it did.
@@ -86,9 +110,13 @@ impl Cloud {
             unfilled: 0,
             refill_at: None,
             launches_fail: false,
+            quota: usize::MAX,
+            images: vec![(Some("first".into()), Image::Good)],
+            origins: HashMap::new(),
             launched: 0,
             deadlines: Vec::new(),
             operation: None,
+            last_outcome: Ok(()),
             past: Vec::new(),
             disturbed: long_ago,
             last_write: long_ago,
@@ -182,11 +210,12 @@ impl Cloud {
     }
 
     fn apply(&mut self, change: &Change, as_of: Timestamp, now: Timestamp) {
-        if self.admits(change).is_err() {
+        self.last_outcome = self.admits(change);
+        if self.last_outcome.is_err() {
             return;
         }
         match change {
-            Change::Resize(Resize { target, min, max }) => {
+            Change::Resize(Resize { target, min, max, .. }) => {
                 let mut target = target.inspect(|_| self.unfilled = 0).unwrap_or(self.group.target);
                 if let Some(bounds) = &mut self.group.bounds {
                     *bounds = Bounds { min: min.unwrap_or(bounds.min), max: max.unwrap_or(bounds.max) };
@@ -201,6 +230,11 @@ impl Cloud {
             }
             // Unkindly, a machine that is leaving already lowers the target once more.
             Change::Remove(machines) => {
+                let is_leaving = |it: &Machine| !self.machine(&it.name).is_some_and(Machine::is_member);
+                if self.was_disturbed_after(as_of) && machines.iter().any(is_leaving) {
+                    // That is the late effect of whatever took the machine, and no read has shown it yet.
+                    self.disturbed = self.disturbed.max(now);
+                }
                 for machine in machines {
                     self.terminate(&machine.provider_id, now);
                     match self.flavor.removal_keeps_target {
@@ -250,11 +284,17 @@ impl Cloud {
                 self.group.machines.iter().rfind(|machine| machine.counts()).unwrap().provider_id.clone();
             self.terminate(&newest, now);
         }
-        while self.exists && !self.launches_fail && self.group.filled() + self.unfilled < self.group.target {
+        while self.exists
+            && !self.launches_fail
+            && self.group.machines.len() < self.quota
+            && self.group.filled() + self.unfilled < self.group.target
+        {
             self.launch(now);
         }
         let lacks = self.group.filled() + self.unfilled < self.group.target;
-        self.group.launch_failure = lacks.then(|| "out of quota".to_owned().into());
+        let is_freeing_quota =
+            !self.launches_fail && self.group.filled() < self.quota.try_into().unwrap_or(u32::MAX);
+        self.group.launch_failure = (lacks && !is_freeing_quota).then(|| "out of quota".to_owned().into());
 
         let lookup = match self.exists {
             true => Lookup::Found(Arc::new(self.group.clone())),
@@ -271,6 +311,8 @@ impl Cloud {
         self.launched += 1;
         let name = format!("i-{:03}", self.launched);
         self.deadlines.push((ProviderId(name.clone()), now + BOOT));
+        let (template, image) = self.images.last().unwrap().clone();
+        self.origins.insert(name.clone(), Origin { template, image, born: now });
         self.group.machines.push(Machine {
             provider_id: ProviderId(name.clone()),
             name,
@@ -311,10 +353,40 @@ impl Cloud {
         self.disturb(now);
     }
 
-    pub fn change_template(&mut self, now: Timestamp) {
-        self.group.template = Some(now.to_string());
-        self.group.machines.iter_mut().for_each(|machine| machine.outdated = true);
+    /// With no image, it goes back to the template before.
+    pub fn change_template(&mut self, image: Option<Image>, now: Timestamp) {
+        let earlier = self.images[self.images.len().saturating_sub(2)].clone();
+        self.images
+            .push(image.map_or(earlier, |image| (Some(format!("template {}", self.images.len())), image)));
+        self.group.template.clone_from(&self.images.last().unwrap().0);
+        for machine in &mut self.group.machines {
+            machine.outdated = self.origins[&machine.name].template != self.group.template;
+        }
         self.converge(now + Duration::from_millis(1));
+    }
+
+    pub fn image_of(&self, machine: &str) -> Image {
+        self.origins.get(machine).map_or(Image::Good, |origin| origin.image)
+    }
+
+    /// Whatever was wrong with an image or the quota is mended.
+    pub fn heal(&mut self, now: Timestamp) {
+        self.images.iter_mut().for_each(|(_, image)| *image = Image::Good);
+        self.origins.values_mut().for_each(|origin| origin.image = Image::Good);
+        self.set_quota(usize::MAX, now);
+        self.fail_launches(false, now);
+    }
+
+    pub fn set_quota(&mut self, quota: usize, now: Timestamp) {
+        if std::mem::replace(&mut self.quota, quota) < quota && self.group.launch_failure.is_some() {
+            self.disturb(now);
+        }
+    }
+
+    /// As an autoscaler does it, by name.
+    pub fn scale_in(&mut self, machine: &str, now: Timestamp) {
+        self.terminate(&ProviderId(machine.into()), now);
+        self.drift(self.group.target - 1, now);
     }
 
     pub fn lose_machine(&mut self, index: usize, now: Timestamp) {

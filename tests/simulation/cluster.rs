@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde_json::json;
 
-use super::cloud::Cloud;
+use super::cloud::{Cloud, Image};
 use crate::api::MachinePool;
 use crate::model::{Mark, Marking, Node, NodeId, Phase, Preference, ProviderId};
 
@@ -118,6 +118,9 @@ impl Cluster {
             deleted: false,
             preference: Preference::None,
             marking: None,
+            hint: None,
+            taints: Vec::new(),
+            wants_replacing: false,
             label: None,
         }));
     }
@@ -151,7 +154,9 @@ impl Cluster {
     pub fn newcomers(cloud: &Cloud, registered: &[String]) -> Vec<String> {
         let running = cloud.group.machines.iter().filter(|machine| machine.phase == Phase::Running);
         running
-            .filter(|machine| !registered.contains(&machine.name))
+            .filter(|machine| {
+                !registered.contains(&machine.name) && cloud.image_of(&machine.name) != Image::NeverJoins
+            })
             .map(|machine| machine.name.clone())
             .collect()
     }

@@ -6,13 +6,13 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::cloud::{INVALID_TAG, LONGEST_LAG};
+use super::cloud::{INVALID_TAG, Image, LONGEST_LAG};
 use super::cluster::{self, BYSTANDER};
 use super::tally::{Case, note};
 use super::workloads::{Allowance, Kind};
 pub use super::world::Start;
 use super::world::{Mishap, Simulation};
-use crate::api::annotations::{CONFIRM_REPLICAS, MANAGED_BY, PAUSED};
+use crate::api::annotations::{CONFIRM_REPLICAS, MANAGED_BY, PAUSED, REPLACE_OLDER_THAN};
 use crate::api::{Autoscaling, DeletionPolicy, Drain, MachinePool, Management, Stage, Status, WhenNoRoom};
 use crate::model::Bounds;
 
@@ -30,6 +30,12 @@ pub enum Event {
     SetTimeout(Option<u64>),
     SetWhenNoRoom(WhenNoRoom),
     SetConfirmAbove(i32),
+    /// Whether outdated machines are replaced, `maxSurge` and `maxUnavailable`. The longest age is a week.
+    SetRollout(bool, i32, i32),
+    ReplaceOlder,
+    ReplaceNode(usize, bool),
+    /// The machine turns out to be a month old.
+    Backdate(usize),
     SetTag(&'static str, Option<&'static str>),
     SetLoadBalancers(Vec<&'static str>),
     /// Adds or drops the definition, by which a missing group is made.
@@ -49,7 +55,12 @@ pub enum Event {
     Autoscaler(bool),
     Drift(u32),
     DriftBounds(u32, u32),
-    NewTemplate,
+    /// An autoscaler is on, and acts on what it sees.
+    Autoscale,
+    /// With no image, the one before comes back.
+    NewTemplate(Option<Image>),
+    /// Room for so many more machines.
+    Quota(usize),
     LoseMachine(usize),
     LoseGroup,
     /// Someone takes off the tags and load balancers that a spec may name.
@@ -113,7 +124,22 @@ fn opening() -> impl Strategy<Value = Vec<Event>> {
         vec![JoinAnonymously(true), SetReplicas(Some(MOST_MACHINES), Via::Scale), Wait(50)],
         vec![SetDeletionPolicy(DeletionPolicy::Delete), Define(true)],
     ];
-    prop_oneof![3 => Just(Vec::new()), 1 => prop::sample::select(openings)]
+    let owner =
+        prop::sample::select(vec![Wait(0), Autoscale, Autoscaler(true), SetReplicas(Some(4), Via::Edit)]);
+    let rolling = (owner, rollout(), image(), 0..260u64);
+    let rolling = rolling
+        .prop_map(|(owner, rollout, image, wait)| vec![owner, rollout, NewTemplate(Some(image)), Wait(wait)]);
+    prop_oneof![3 => Just(Vec::new()), 1 => prop::sample::select(openings), 2 => rolling]
+}
+
+fn rollout() -> impl Strategy<Value = Event> {
+    let unavailable = prop::sample::select(&[0, 0, 0, 1, 2][..]);
+    (prop::bool::weighted(0.9), 0..=3, unavailable)
+        .prop_map(|(replaces, surge, unavailable)| Event::SetRollout(replaces, surge, unavailable))
+}
+
+fn image() -> impl Strategy<Value = Image> {
+    prop::sample::select(&[Image::Good, Image::Good, Image::Good, Image::NeverJoins, Image::Crashes][..])
 }
 
 fn kind() -> impl Strategy<Value = Kind> {
@@ -157,7 +183,11 @@ fn event() -> impl Strategy<Value = Event> {
         2 => (select(&["team", "tier", INVALID_TAG][..]), of(select(&["a", "b"][..]))).prop_map(|(key, value)| SetTag(key, value)),
         2 => subsequence(&["front", "back"][..], 0..=2).prop_map(SetLoadBalancers),
         3 => prop::bool::weighted(0.8).prop_map(Define),
-        4 => select(vec![LoseGroup, Strip, NewTemplate, NewTemplate, HideOperations]),
+        3 => select(vec![LoseGroup, Strip, HideOperations]),
+        3 => weighted(0.7, image()).prop_map(NewTemplate),
+        1 => rollout(),
+        1 => (machine(), prop::bool::weighted(0.8)).prop_map(|(node, on)| ReplaceNode(node, on)),
+        1 => prop_oneof![Just(ReplaceOlder), Just(Autoscale), machine().prop_map(Backdate), (0..3usize).prop_map(Quota)],
         5 => select(vec![Confirm, Confirm, DeletePool, Rename]),
         1 => of(count()).prop_map(AddPool),
         1 => flag.prop_map(RestoreFromBackup),
@@ -183,6 +213,26 @@ fn event() -> impl Strategy<Value = Event> {
 impl Event {
     /// Returns how much time is to pass with the operator running.
     pub fn happen(self, simulation: &mut Simulation) -> Duration {
+        use Event::*;
+        let has_a_say = matches!(
+            self,
+            SetReplicas(..)
+                | SetBounds(..)
+                | SetAutoscaling(_)
+                | Annotate(MANAGED_BY, _)
+                | Autoscaler(_)
+                | Autoscale
+                | Drift(_)
+                | DriftBounds(..)
+        );
+        if has_a_say
+            || matches!(
+                self,
+                LoseGroup | DeletePool | AddPool(_) | Rename | RestoreFromBackup(_) | SetManagement(_)
+            )
+        {
+            simulation.past.steady_count = None;
+        }
         if !self.edit_pool(simulation) {
             self.befall(simulation);
         }
@@ -190,7 +240,7 @@ impl Event {
     }
 
     /// Returns whether it is a user's edit.
-    fn edit_pool(&self, Simulation { cluster, past, cloud, .. }: &mut Simulation) -> bool {
+    fn edit_pool(&self, Simulation { cluster, past, cloud, now, .. }: &mut Simulation) -> bool {
         let mut is_edit = true;
         cluster.edit_as_user(|pool| match self.clone() {
             Self::SetReplicas(replicas, via) => via.set_replicas(pool, replicas),
@@ -204,6 +254,13 @@ impl Event {
             }
             Self::SetWhenNoRoom(value) => pool.spec.scale_in.when_no_room = value,
             Self::SetConfirmAbove(value) => pool.spec.scale_in.confirm_above = IntOrString::Int(value),
+            Self::SetRollout(replaces, surge, unavailable) => {
+                let outdated = if replaces { "Replace" } else { "Keep" };
+                let rollout = json!({"outdated": outdated, "maxAge": "168h", "maxSurge": surge, "maxUnavailable": unavailable, "minReady": "5s"});
+                pool.spec.rollout = serde_json::from_value(rollout).unwrap();
+                pool.spec.node_startup_timeout = Some(Duration::from_secs(90).into());
+            }
+            Self::ReplaceOlder => cluster::annotate(pool, REPLACE_OLDER_THAN, Some(now.to_string())),
             Self::SetTag(key, value) => {
                 pool.spec.tags.remove(key);
                 pool.spec.tags.extend(value.map(|value| (key.into(), value.into())));
@@ -316,7 +373,20 @@ impl Event {
                     }
                 }
             }
-            (Self::NewTemplate, _) => cloud.change_template(*now),
+            (Self::NewTemplate(image), _) => cloud.change_template(image, *now),
+            (Self::Quota(more), _) => cloud.set_quota(cloud.group.machines.len() + more, *now),
+            (Self::Autoscale, _) => {
+                past.unasked = None;
+                cloud.set_autoscaler(true, *now);
+                simulation.autoscaler_due = Some(simulation.now);
+            }
+            (Self::ReplaceNode(index, on), _) => {
+                machine(index).inspect(|node| cluster.edit_node(node, |node| node.wants_replacing = on));
+            }
+            (Self::Backdate(index), _) if let Some(machine) = machine(index) => {
+                cloud.origins.get_mut(&machine).unwrap().born -= Duration::from_hours(720);
+                simulation.restart();
+            }
             (Self::LoseMachine(index), _) => cloud.lose_machine(index, *now),
             (Self::LoseGroup, _) => cloud.lose_group(*now),
             (Self::Strip, _) => cloud.strip(*now),

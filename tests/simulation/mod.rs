@@ -14,6 +14,7 @@ mod operator;
 mod process;
 mod regressions;
 mod rest;
+mod rolling;
 mod tally;
 mod workloads;
 mod world;
@@ -83,12 +84,21 @@ fn play_one(flavor: Flavor, start: Start, history: Vec<(Event, u32)>, is_traced:
         std::mem::take(&mut simulation.faults);
     simulation.faults = Faults { refuses_nodes, refused_machine, hides_operations, ..Faults::default() };
     simulation.set_undecodable(false);
-    simulation.cloud.fail_launches(false, simulation.now);
+    simulation.cloud.heal(simulation.now);
+    simulation.autoscaler_due = None;
     rest::grows_in_spite_of_all(simulation, run_for);
 
     simulation.faults = Faults::default();
     simulation.free_workloads();
     come_to_rest(simulation);
+    let failed = simulation
+        .holder()
+        .and_then(|pool| pool.status.as_ref()?.rollout.clone())
+        .filter(|it| it.failure.is_some());
+    if let Some(rollout) = failed {
+        run_for(simulation, Duration::from_hours(1 << (rollout.failures.clamp(1, 6) - 1)));
+        come_to_rest(simulation);
+    }
     rest::at_rest(simulation);
 }
 

@@ -71,8 +71,9 @@ impl<'a> Operator<'a> {
 
     /// The Nodes of the group as it was read, and of the departures on record.
     fn relate(&self, pool: &MachinePool, seen: &mut Seen) {
-        let is_listed = |id: &ProviderId| {
-            seen.group().is_some_and(|it| it.machines.iter().any(|it| it.provider_id == *id))
+        let is_listed = |id: &ProviderId| match seen.group() {
+            Some(group) => group.machines.iter().any(|it| it.provider_id == *id),
+            None => pool.spec.provider_id_list.iter().flatten().any(|listed| *listed == id.0),
         };
         let is_recorded = |id: &ProviderId| {
             pool.status.iter().flat_map(|it| &it.departures).any(|it| it.provider_id == id.0)
@@ -97,6 +98,9 @@ impl<'a> Operator<'a> {
             checks::step(simulation, uid, step);
             match step {
                 Step::Mark(node, marking) => simulation.cluster.mark(&node.name, marking.clone()),
+                Step::Hint(node, hint) => {
+                    simulation.cluster.edit_node(&node.name, |node| node.hint.clone_from(hint))
+                }
                 Step::DeleteNode(node) => simulation.cluster.delete_node(&node.name),
                 Step::Evict { pod, .. } => {
                     let outcome = simulation.workloads.evict(&pod.id, simulation.now);
@@ -158,14 +162,21 @@ impl World for Operator<'_> {
                         Err(Fault::unreachable("no answer"))
                     }
                     Ok(()) if cloud.is_busy() => Ok(Progress::Running { retry_after: None }),
-                    reached => reached.map(|()| Progress::Done).inspect(|_| self.link.forget(*now)),
+                    reached => reached
+                        .map(|()| {
+                            cloud.last_outcome.clone().map_or_else(Progress::Failed, |()| Progress::Done)
+                        })
+                        .inspect(|_| self.link.forget(*now)),
                 };
                 seen.asked.operations.insert(operation, progress);
             }
             Need::Particulars(machines) => seen.asked.particulars.extend(machines.iter().map(|machine| {
                 (
                     machine.provider_id.key(),
-                    Particulars { born: None, addresses: vec![cluster::address(&machine.name)] },
+                    Particulars {
+                        born: Some(cloud.origins[&machine.name].born),
+                        addresses: vec![cluster::address(&machine.name)],
+                    },
                 )
             })),
             Need::Strangers => seen.note_strangers(watched.nodes.clone()),
@@ -185,6 +196,9 @@ impl World for Operator<'_> {
                 seen.confirm_nodes(machines, live);
             }
             Need::Layout => seen.asked.layout = Some(Arc::new(workloads.layout(cluster))),
+            Need::Replicas(namespaces) => {
+                seen.asked.replicas.extend(namespaces.into_iter().map(|it| (it, workloads.replicas(cloud))))
+            }
             Need::Unscheduled => seen.asked.unscheduled = Some(workloads.unscheduled()),
         }
         Ok(())
@@ -244,6 +258,7 @@ impl World for Operator<'_> {
             // Trying a failed step again takes no turn. The drain needs one to go on from there.
             let set_back = &mut self.simulation.past.set_back;
             match outcome {
+                _ if matches!(step, Step::Hint(..)) => {}
                 Outcome::Done => moved.extend((!set_back.remove(&node) && moves).then_some(node)),
                 Outcome::Failed(_) => drop(set_back.insert(node)),
                 Outcome::NotNow | Outcome::Denied(_) => {}

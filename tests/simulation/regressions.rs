@@ -3,7 +3,7 @@
 use super::history::Event::{self, *};
 use super::history::Start;
 use super::history::Via::*;
-use super::workloads::Kind::{Budgeted, Plain};
+use super::workloads::Kind::{Budgeted, Homing, Plain};
 use super::world::Mishap::*;
 use super::{AT_ONCE, KEEPING_TARGET, WITH_OPERATIONS, WITHOUT_BOUNDS, play_one};
 use crate::api::annotations::PAUSED;
@@ -64,4 +64,19 @@ fn a_read_from_before_a_bound_was_borrowed_does_not_pay_the_debt() {
 fn an_eviction_whose_answer_was_lost_restarts_the_timeout_of_others_behind_its_budget() {
     let history = [(SetTimeout(Some(30)), 2), (scale(0), 12), (Wait(10), 0), (Mishap(LostReply, 1), 8)];
     play_one(AT_ONCE, Start { size: 7, kind: Budgeted, turns: 2, slots: 1 }, history.into(), true);
+}
+
+#[test]
+fn a_deleted_pool_waits_to_see_whether_a_running_removal_fails() {
+    let history = [(scale(2), 10), (DriftBounds(7, 0), 0), (DeletePool, 0)];
+    play_one(WITH_OPERATIONS, Start { size: 7, kind: Plain, turns: 1, slots: 2 }, history.into(), true);
+}
+
+#[test]
+fn a_drain_that_falls_back_from_a_refused_removal_waits_for_a_turn() {
+    let scaling = [(LagReads(7), 1), (scale(2), 4), (scale(4), 9), (scale(4), 8)];
+    let history = [&scaling[..], &[(DriftBounds(8, 0), 6), (Mishap(Crash, 6), 2), (Drift(7), 2)]].concat();
+    for flavor in [AT_ONCE, WITH_OPERATIONS] {
+        play_one(flavor, Start { size: 9, kind: Homing, turns: 1, slots: 1 }, history.clone(), true);
+    }
 }

@@ -1,5 +1,6 @@
 //! What must hold at the end of a history.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::json;
@@ -7,12 +8,13 @@ use serde_json::json;
 use super::checks::{goal, has_finalizer, holds, is_autoscaled, is_deleted, is_hands_off, is_large_shrink};
 use super::cloud::INVALID_TAG;
 use super::cluster::uid;
+use super::rolling::{self, is_due, serves};
 use super::tally::{Case, note, note_if};
 use super::workloads::Kind;
 use super::world::Simulation;
 use crate::api::annotations::BORROWED;
 use crate::api::{DeletionPolicy, Drain, MachinePool, Management, Status, WhenNoRoom};
-use crate::model::Phase;
+use crate::model::{Node, Phase};
 use crate::plan::Rival;
 
 /// Nothing that is stuck keeps a pool from growing, or its list of machines from being fresh.
@@ -60,11 +62,15 @@ pub fn at_rest(simulation: &Simulation) {
         });
         if cloud.exists {
             assert_eq!(
-                (status.target_replicas, status.replicas),
+                (
+                    status.target_replicas,
+                    status.replicas.zip(status.surge_replicas).map(|(own, surge)| own + surge)
+                ),
                 (Some(cloud.group.target), Some(cloud.group.filled()))
             );
         }
         let has_duties = is_departing
+            || status.rollout.is_some()
             || pool.spec.deletion_policy == DeletionPolicy::Delete
             || pool.annotation(BORROWED).is_some();
         assert!(!has_finalizer(pool) || has_duties, "{}", json!(pool));
@@ -80,6 +86,18 @@ pub fn at_rest(simulation: &Simulation) {
         .collect();
     let is_blocked = simulation.holder().is_some_and(|pool| lacks_room(simulation, pool));
     assert!(marked.iter().all(|node| is_blocked && !node.cordoned), "{marked:?}");
+
+    let is_rolling =
+        |pool: &Arc<MachinePool>| pool.status.as_ref().unwrap().rollout.is_some() && !is_hands_off(pool);
+    let hinted =
+        cluster.nodes.iter().find(|node| node.hint.is_some() && cloud.machine(&node.id.name).is_some());
+    let is_orphan = |node: &Node| {
+        simulation.holder().is_none() && (past.was_misled || past.orphans.contains(&node.id.name))
+    };
+    assert!(
+        hinted.is_none_or(|node| is_orphan(node) || simulation.holder().is_some_and(is_rolling)),
+        "{hinted:?}"
+    );
     bounds_are_back(simulation);
 }
 
@@ -89,9 +107,11 @@ fn lacks_room(Simulation { cluster, workloads, .. }: &Simulation, pool: &Machine
     let is_stranded = |node: &str| {
         workloads.on(node).next().is_some() && workloads.free_slots(cluster).all(|(other, _)| other == node)
     };
-    pool.spec.scale_in.when_no_room == WhenNoRoom::Wait
-        && !departures.is_empty()
-        && departures.iter().all(|it| is_stranded(&it.provider_id))
+    let is_asked_to = pool.spec.scale_in.when_no_room == WhenNoRoom::Wait;
+    !departures.is_empty()
+        && departures
+            .iter()
+            .all(|it| is_stranded(&it.provider_id) && (is_asked_to || rolling::is_replacement(it)))
 }
 
 fn matches_spec(Simulation { cloud, .. }: &Simulation, pool: &MachinePool) -> bool {
@@ -115,13 +135,27 @@ fn is_true(simulation: &Simulation, pool: &MachinePool, reason: &str) -> bool {
     let (group, spec, goal) = (&cloud.group, &pool.spec, goal(pool, cloud));
     let has_own_leftovers =
         pool.metadata.annotations.iter().flatten().any(|(key, _)| key.contains("/owned-") || key == BORROWED);
-    let differs = !matches_spec(simulation, pool) || has_own_leftovers;
+    let has_due = group.machines.iter().any(|machine| is_due(simulation, pool, machine));
+    let differs = !matches_spec(simulation, pool) || has_own_leftovers || has_due;
     let is_known = |machine: &str| cluster.node(machine).is_some_and(|node| !node.provider_id.0.is_empty());
     let is_anonymous =
         |machine: &str| cluster.node(machine).is_some_and(|node| node.ready && node.provider_id.0.is_empty());
     let must_drain = group.target > goal && spec.scale_in.drain == Drain::Evict;
+    let has_anonymous =
+        simulation.joins_anonymously || group.machines.iter().any(|it| is_anonymous(&it.name));
+    // A rollout waits for such a machine, or passes it over.
+    let is_ailing = has_anonymous || group.machines.iter().any(|machine| !serves(simulation, machine));
+    let is_rolling = has_due || rolling::has_note(pool);
     match reason {
-        "InSync" => matches_spec(simulation, pool),
+        "InSync" => {
+            if is_rolling && !is_hands_off(pool) {
+                is_ailing
+            } else {
+                matches_spec(simulation, pool)
+            }
+        }
+        "RollingOut" => is_rolling && is_ailing,
+        "RolloutFailed" => is_ailing,
         "Paused" => pool.is_paused() && differs,
         "Observing" => spec.management == Management::Observe && differs,
         "GroupNotFound" => !cloud.exists && (!spec.block.names().has_definition() || is_hands_off(pool)),
@@ -133,7 +167,10 @@ fn is_true(simulation: &Simulation, pool: &MachinePool, reason: &str) -> bool {
         "ContestedReplicas" => group.target != goal && (cloud.rival_moves >= 3 || past.was_misled),
         "DrainBlocked" => lacks_room(simulation, pool),
         "InvalidTags" => spec.tags.contains_key(INVALID_TAG),
-        "NodeUnaccounted" => must_drain && group.machines.iter().any(|machine| is_anonymous(&machine.name)),
+        "NodeUnaccounted" => {
+            (must_drain || rolling::has_note(pool))
+                && group.machines.iter().any(|machine| is_anonymous(&machine.name))
+        }
         "NodesNotVisible" => {
             must_drain && group.machines.iter().all(|it| it.phase == Phase::Running && !is_known(&it.name))
         }
@@ -148,9 +185,9 @@ fn is_true(simulation: &Simulation, pool: &MachinePool, reason: &str) -> bool {
 /// A bound that nobody else has set is where the operator found it, as far as the count allows.
 fn bounds_are_back(simulation: &Simulation) {
     let (group, [min, max]) = (&simulation.cloud.group, simulation.past.own_bounds);
-    let pool = simulation
-        .holder()
-        .filter(|pool| !is_hands_off(pool) && holds(pool.status.as_ref().unwrap(), "Ready"));
+    let pool = simulation.holder().filter(|pool| {
+        !is_hands_off(pool) && !rolling::has_note(pool) && holds(pool.status.as_ref().unwrap(), "Ready")
+    });
     let (Some(pool), Some(bounds)) = (pool, group.bounds) else { return };
     let is_back = min.is_none_or(|min| bounds.min == min.min(group.target))
         && max.is_none_or(|max| bounds.max == max.max(group.target));

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::cloud::{Cloud, Image};
 use super::cluster::{BYSTANDER, Cluster};
 use super::tally::{Case, note, note_if};
-use crate::model::{Budget, Layout, Pod, PodId, Unscheduled, Workload};
+use crate::model::{Advice, Budget, Layout, Node, Pod, PodId, Replica, Unscheduled, Workload};
 use crate::plan::Outcome;
 
 const GRACE_PERIOD: Duration = Duration::from_secs(3);
@@ -36,7 +37,7 @@ pub enum Allowance {
 #[derive(Clone, Debug)]
 pub struct Tenant {
     pub name: u32,
-    controller: u32,
+    pub controller: u32,
     pub kind: Kind,
     pub node: Option<String>,
     pub created: Timestamp,
@@ -56,6 +57,10 @@ pub struct Workloads {
 
 fn id(pod: &Tenant) -> PodId {
     PodId { namespace: String::new(), name: pod.name.to_string(), uid: String::new() }
+}
+
+fn is_avoided(node: &Node) -> bool {
+    node.marking.is_some() || node.hint.as_ref().is_some_and(|hint| hint.advice == Advice::Avoid)
 }
 
 impl Workloads {
@@ -109,7 +114,18 @@ impl Workloads {
             }),
             ..Pod::default()
         };
-        Workload { pods: self.on(node).map(view).collect(), staying_claims: Vec::new() }
+        Workload { pods: self.on(node).map(view).collect(), ..Workload::default() }
+    }
+
+    pub fn replicas(&self, cloud: &Cloud) -> Vec<Replica> {
+        let runs =
+            |pod: &Tenant| pod.node.as_ref().is_some_and(|node| cloud.image_of(node) != Image::Crashes);
+        let replica = |pod: &Tenant| Replica {
+            id: id(pod),
+            controller: pod.controller.to_string(),
+            ready_since: runs(pod).then_some(pod.created),
+        };
+        self.pods.iter().filter(|pod| pod.stops_by.is_none()).map(replica).collect()
     }
 
     pub fn unscheduled(&self) -> Vec<Unscheduled> {
@@ -174,7 +190,7 @@ impl Workloads {
             .retain(|pod| pod.stops_by.is_none_or(|at| at > now) || !pod.node.as_ref().is_some_and(is_alive));
         while let Some(index) = self.pods.iter().position(|pod| pod.node.is_none()) {
             let free = self.free_slots(cluster).filter(|(_, free)| *free > 0);
-            let Some((node, _)) = free.min_by_key(|(node, _)| cluster.node(node).unwrap().mark()) else {
+            let Some((node, _)) = free.min_by_key(|(node, _)| cluster.node(node).map(is_avoided)) else {
                 return;
             };
             self.pods[index].node = Some(node.to_owned());

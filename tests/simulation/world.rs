@@ -9,14 +9,16 @@ use jiff::Timestamp;
 use super::cloud::{Cloud, Flavor};
 use super::cluster::{self, BYSTANDER, Cluster, uid};
 use super::process::Process;
-use super::tally::{Case, note_if};
+use super::tally::{Case, note, note_if};
 use super::workloads::{Allowance, Kind, Tenant, Workloads};
 use crate::api::{MachinePool, Status, WhenNoRoom};
-use crate::model::{Fault, FaultKind, Reading};
+use crate::model::{Advice, Bounds, Evidence, Fault, FaultKind, Node, Reading};
 use crate::plan::Rival;
 
 /// A pool gets at most one pass in this time. It is no whole second, since status rounds its times.
 pub const TICK: Duration = Duration::from_millis(700);
+
+const AUTOSCALER_PACE: Duration = Duration::from_secs(25);
 
 /// How a history begins.
 #[derive(Clone, Copy, Debug)]
@@ -77,6 +79,8 @@ pub struct Past {
     pub statuses: Vec<Status>,
     /// The Nodes for which a step has failed, and none has gone through since.
     pub set_back: BTreeSet<String>,
+    /// The count when a rollout began to move the target, unless anyone has had a say in it since.
+    pub steady_count: Option<u32>,
 }
 
 pub struct Doom {
@@ -100,6 +104,8 @@ pub struct Simulation {
     pub past: Past,
     /// New Nodes get no provider ID.
     pub joins_anonymously: bool,
+    /// When the autoscaler next looks at pods and Nodes, if it is one that does.
+    pub autoscaler_due: Option<Timestamp>,
     /// Every write that the operator has made, anywhere.
     pub writes: u32,
     /// Each event and each write is printed.
@@ -125,6 +131,7 @@ impl Simulation {
             faults: Faults::default(),
             past: Past { own_bounds: [min, max], ..Past::default() },
             joins_anonymously: false,
+            autoscaler_due: None,
             writes: 0,
             is_traced: false,
             holder: None,
@@ -152,7 +159,12 @@ impl Simulation {
         if self.watched.version != self.cluster.version {
             return self.now;
         }
-        let due = [self.cloud.next_due(), self.workloads.next_due(self.now), self.process.next_due()];
+        let due = [
+            self.cloud.next_due(),
+            self.workloads.next_due(self.now),
+            self.process.next_due(),
+            self.autoscaler_due,
+        ];
         due.into_iter().flatten().min().unwrap_or(Timestamp::MAX)
     }
 
@@ -171,6 +183,10 @@ impl Simulation {
             .retain(|name, _| cloud.is_busy() || !cloud.machine(name).is_some_and(|it| it.is_member()));
         self.play_kubelets();
         self.workloads.advance(&self.cluster, now);
+        if self.autoscaler_due.is_some_and(|due| due <= now) {
+            self.autoscaler_due = Some(now + AUTOSCALER_PACE);
+            self.autoscale();
+        }
         if self.watched.version != self.cluster.version
             && !note_if(self.faults.watch_is_silent, Case::SilentWatch)
         {
@@ -184,10 +200,37 @@ impl Simulation {
         }
     }
 
+    /// As cluster-autoscaler does: a machine for pods that have none, and none that is empty, within the bounds.
+    fn autoscale(&mut self) {
+        let Self { cloud, cluster, workloads, past, now, .. } = self;
+        let (group, Bounds { min, max }) =
+            (&cloud.group, cloud.group.bounds.unwrap_or(Bounds { min: 0, max: 12 }));
+        if group.autoscaler == Evidence::None || group.is_scaling() || cloud.is_busy() {
+            return;
+        }
+        let is_unneeded = |name: &&String| {
+            let node = cluster.node(name).filter(|node| workloads.on(&node.id.name).next().is_none());
+            let is_kept = |node: &Node| node.hint.as_ref().is_some_and(|hint| hint.advice == Advice::Keep);
+            node.is_some_and(|node| !note_if(is_kept(node), Case::NewNodeKept))
+        };
+        match group.machines.iter().map(|machine| &machine.name).find(is_unneeded).cloned() {
+            Some(machine) if group.target > min => cloud.scale_in(&machine, *now),
+            None if group.target < max && !workloads.unscheduled().is_empty() => {
+                cloud.drift(group.target + 1, *now)
+            }
+            _ => return,
+        }
+        (past.steady_count, past.unasked) = (None, None);
+        note(Case::AutoscalerActed);
+    }
+
     fn play_kubelets(&mut self) {
         for machine in Cluster::newcomers(&self.cloud, &self.registered) {
             self.cluster.register(&machine, self.joins_anonymously, self.now);
-            self.workloads.add(self.start.kind, &machine, self.now);
+            // A machine that replaces another gets that one's pods.
+            if self.holder().and_then(|pool| pool.status.as_ref()?.rollout.as_ref()).is_none() {
+                self.workloads.add(self.start.kind, &machine, self.now);
+            }
             self.registered.push(machine);
         }
         let ended: Vec<_> =
@@ -221,7 +264,7 @@ impl Simulation {
 
         let rivals = |cluster: &Cluster| cluster.pools.iter().map(|pool| Rival::of(pool)).collect::<Vec<_>>();
         let rivals_changed = rivals(&old) != rivals(new) || old.undecodable != new.undecodable;
-        let differs = |node: &&Arc<crate::model::Node>| old.node(&node.id.name) != new.node(&node.id.name);
+        let differs = |node: &&Arc<Node>| old.node(&node.id.name) != new.node(&node.id.name);
         let changed: Vec<_> = old
             .nodes
             .iter()

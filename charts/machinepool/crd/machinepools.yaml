@@ -25,6 +25,9 @@ spec:
     - jsonPath: .status.readyReplicas
       name: Nodes
       type: integer
+    - jsonPath: .status.upToDateReplicas
+      name: Up-to-date
+      type: integer
     - jsonPath: .status.autoscaler.name
       name: Autoscaler
       type: string
@@ -789,6 +792,13 @@ spec:
                 maximum: 10000.0
                 minimum: 0.0
                 type: integer
+              nodeStartupTimeout:
+                description: How long a new machine has to bring up a Ready Node. Unset means 15m.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: use a time above zero in h, m and s, such as 15m
+                  rule: self.matches('^([0-9]{1,5}(h|m|s))+$') && duration(self) > duration('0s')
               providerIDList:
                 description: "The provider IDs of the group's machines, sorted. The operator writes this: keep it out of manifests."
                 items:
@@ -801,6 +811,50 @@ spec:
                 maximum: 10000.0
                 minimum: 0.0
                 type: integer
+              rollout:
+                description: >-
+                  Which machines are replaced, and how many at a time. Its limits hold for every
+                  replacement.
+                properties:
+                  maxAge:
+                    description: Machines older than this are replaced, such as 720h. Unset means no limit.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: use a time of at least 1h in h, m and s, such as 720h for 30 days
+                      rule: self.matches('^([0-9]{1,5}(h|m|s))+$') && duration(self) >= duration('1h')
+                  maxSurge:
+                    default: 1
+                    description: "How many machines are added at a time, before old ones go: a number, or a share of the count such as \"10%\", rounded up. They may exceed maxReplicas."
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: use a number from 0 to 10000, without quotes, or a share from 0% to 100%
+                      rule: "type(self) == int ? self >= 0 && self <= 10000 : self.matches('^([1-9]?[0-9]|100)%$')"
+                  maxUnavailable:
+                    default: 0
+                    description: "How many old machines may go before their replacements are ready: a number, or a share of the count, rounded down. If both this and maxSurge come to zero, one may."
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: use a number from 0 to 10000, without quotes, or a share from 0% to 100%
+                      rule: "type(self) == int ? self >= 0 && self <= 10000 : self.matches('^([1-9]?[0-9]|100)%$')"
+                  minReady:
+                    default: 60s
+                    description: How long a new Node must stay Ready before an old one is touched.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: use a time in h, m and s, such as 0s or 1m30s
+                      rule: self.matches('^([0-9]{1,5}(h|m|s))+$')
+                  outdated:
+                    default: Keep
+                    description: >-
+                      What to do with a machine from a template, version or image that the group no
+                      longer launches.
+                    enum:
+                    - Keep
+                    - Replace
+                    type: string
+                type: object
               scaleIn:
                 default:
                   confirmAbove: 5
@@ -808,7 +862,7 @@ spec:
                   loadBalancerDelay: 30s
                   maxParallel: 10%
                   whenNoRoom: Proceed
-                description: How machines are removed when the pool shrinks.
+                description: How machines are drained and removed, in a shrink or when they are replaced.
                 properties:
                   confirmAbove:
                     default: 5
@@ -925,8 +979,8 @@ spec:
                 type: string
               conditions:
                 description: >-
-                  Ready, Reconciling and Stalled follow kstatus. Scaling, NodesReady and Paused
-                  add detail.
+                  Ready, Reconciling and Stalled follow kstatus. Scaling, NodesReady, UpToDate
+                  and Paused add detail.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -993,7 +1047,7 @@ spec:
                         its Node.
                       type: boolean
                     cause:
-                      description: What makes a machine leave, in one word, such as ScaleIn.
+                      description: "What makes a machine leave, in one word: ScaleIn, Requested, Outdated or Expired; or Surge, for a machine that a rollout added and does not keep."
                       type: string
                     drainStarted:
                       description: When the drain began.
@@ -1244,6 +1298,11 @@ spec:
                   look.
                 format: int64
                 type: integer
+              outdatedMachines:
+                description: The provider IDs of the first hundred of those.
+                items:
+                  type: string
+                type: array
               outdatedReplicas:
                 description: The machines made from a template that the group no longer launches.
                 format: int32
@@ -1255,15 +1314,162 @@ spec:
                 minimum: 0.0
                 type: integer
               replicas:
-                description: The machines that the cloud is not removing. One that is being drained counts.
+                description: >-
+                  The machines that the cloud is not removing. One that is being drained counts,
+                  and the surge does not.
                 format: int32
                 minimum: 0.0
                 type: integer
+              rollout:
+                description: The replacement of machines. Absent when there is none to replace.
+                properties:
+                  attempted:
+                    description: When the present attempt began.
+                    format: date-time
+                    type: string
+                  canary:
+                    description: The first machine of the attempt, until its workloads have recovered.
+                    properties:
+                      awaitedSince:
+                        description: Since when they have been waited for. Absent until the machine is removed.
+                        format: date-time
+                        type: string
+                      workloads:
+                        description: The workloads that it ran.
+                        items:
+                          properties:
+                            controller:
+                              description: The UID of its pods' controller.
+                              type: string
+                            namespace:
+                              description: The workload's namespace.
+                              type: string
+                            ready:
+                              description: How many of them were ready before the drain.
+                              format: int32
+                              minimum: 0.0
+                              type: integer
+                          required:
+                          - controller
+                          - namespace
+                          - ready
+                          type: object
+                        type: array
+                    required:
+                    - workloads
+                    type: object
+                  failure:
+                    description: Why the attempt failed.
+                    properties:
+                      at:
+                        description: When.
+                        format: date-time
+                        type: string
+                      message:
+                        description: What went wrong.
+                        type: string
+                    required:
+                    - at
+                    - message
+                    type: object
+                  failures:
+                    description: How many attempts in a row have failed.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                  obstacle:
+                    description: What keeps it from going on.
+                    properties:
+                      message:
+                        description: The details, in the cloud's own words too.
+                        type: string
+                      reason:
+                        description: The reason, as in the Ready condition.
+                        type: string
+                    required:
+                    - message
+                    - reason
+                    type: object
+                  outdated:
+                    description: >-
+                      Some of the machines are replaced as Outdated, so the pool is not Ready
+                      meanwhile.
+                    type: boolean
+                  passedOver:
+                    description: How many more should be, and are passed over.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                  passedOverBecause:
+                    description: Why the first few of those are.
+                    type: string
+                  proven:
+                    description: They have, so the other machines may follow.
+                    type: boolean
+                  remaining:
+                    description: How many have yet to be, with those that are being drained.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                  replaced:
+                    description: How many machines have been replaced.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                  requests:
+                    description: How many Nodes ask to be replaced. One more starts a failed rollout again.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                  settings:
+                    description: A digest of the settings, so that an edit starts another attempt.
+                    type: string
+                  started:
+                    description: When it began.
+                    format: date-time
+                    type: string
+                  surgeGranted:
+                    description: The most machines that the cloud could add, if that is fewer than maxSurge.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                  template:
+                    description: What the group launches in this attempt.
+                    type: string
+                  templateChanges:
+                    description: How often that has changed in a row, before the rollout could end.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                  waitingFor:
+                    description: What the rollout waits for.
+                    type: string
+                required:
+                - attempted
+                - failures
+                - passedOver
+                - remaining
+                - replaced
+                - requests
+                - settings
+                - started
+                - templateChanges
+                type: object
               selector:
                 description: A label selector that matches no pod. A HorizontalPodAutoscaler demands one.
                 type: string
+              surgeReplicas:
+                description: The machines that the operator has added, to replace others.
+                format: int32
+                minimum: 0.0
+                type: integer
               targetReplicas:
                 description: The count that the cloud is aiming for.
+                format: int32
+                minimum: 0.0
+                type: integer
+              upToDateReplicas:
+                description: The machines made from what the group launches now.
                 format: int32
                 minimum: 0.0
                 type: integer

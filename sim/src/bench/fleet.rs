@@ -1,6 +1,7 @@
 //! The cluster and the cloud that are measured on.
 
 use std::collections::HashSet;
+use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
@@ -24,7 +25,7 @@ pub struct Fleet {
     pub groups: Vec<Group>,
     pub pools: Api<DynamicObject>,
     pub cloud: Cloud,
-    client: Client,
+    pub client: Client,
     pub control_plane: ControlPlane,
 }
 
@@ -63,9 +64,13 @@ impl Fleet {
     }
 
     pub fn start_operator(&self) -> Result<Process> {
+        self.start_operator_with(self.control_plane.kubeconfig())
+    }
+
+    pub fn start_operator_with(&self, kubeconfig: &Path) -> Result<Process> {
         let mut command = Command::new(workspace().join("target/release/machinepool"));
         command.args(["run", "--listen=127.0.0.1:0"]).envs(self.cloud.env());
-        Process::spawn(command.env("KUBECONFIG", self.control_plane.kubeconfig()))
+        Process::spawn(command.env("KUBECONFIG", kubeconfig))
     }
 
     /// A Node as heavy as a real one, most of which is its list of images.

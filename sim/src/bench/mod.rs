@@ -3,6 +3,7 @@
 mod fleet;
 mod latency;
 mod quotas;
+pub mod rollout;
 mod usage;
 mod yardstick;
 
@@ -34,7 +35,8 @@ pub async fn run() -> Result<()> {
     );
     report("peak memory", format!("{} MiB", usage::peak_mib(&operator)?));
     drop((operator, fleet));
-    quotas::measure().await
+    quotas::measure().await?;
+    rollout::measure().await
 }
 
 fn report(measure: &str, value: String) {

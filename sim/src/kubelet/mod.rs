@@ -49,8 +49,12 @@ impl Cloud {
 
 impl Kubelet {
     fn start(core: Arc<Core>, client: Client) -> Self {
-        let orders =
-            Orders { dead_nodes: HashSet::new(), hold_pods: false, stop_time: Duration::from_millis(100) };
+        let orders = Orders {
+            dead_nodes: HashSet::new(),
+            hold_pods: false,
+            crash_new_pods: false,
+            stop_time: Duration::from_millis(100),
+        };
         let shared = Arc::new(Shared { core, client, nodes: Default::default(), orders: Mutex::new(orders) });
         let mut task = JoinSet::new();
         task.spawn(shared.clone().run());
@@ -79,6 +83,11 @@ impl Kubelet {
     /// Keeps all deleted pods from stopping. [`HOLD_ANNOTATION`] does that for one.
     pub fn hold_pods(&self, on: bool) {
         self.order(|orders| orders.hold_pods = on);
+    }
+
+    /// Pods that are not ready yet never become so.
+    pub fn crash_new_pods(&self, on: bool) {
+        self.order(|orders| orders.crash_new_pods = on);
     }
 
     /// How long a deleted pod takes to stop.

@@ -24,6 +24,7 @@ pub const HOLD_ANNOTATION: &str = "sim.machinepool.dev/hold";
 pub(super) struct Orders {
     pub dead_nodes: HashSet<String>,
     pub hold_pods: bool,
+    pub crash_new_pods: bool,
     pub stop_time: Duration,
 }
 
@@ -65,7 +66,8 @@ impl Pods {
             let Some(alive) = node_name(pod).and_then(|node| nodes.is_alive(node)) else { continue };
             let api = Api::namespaced(client.clone(), &pod.namespace().unwrap_or_default());
             let held = !alive || orders.hold_pods || pod.annotations().contains_key(HOLD_ANNOTATION);
-            let ready = alive && tracked.stopping_since.is_none();
+            let ready =
+                alive && tracked.stopping_since.is_none() && (!orders.crash_new_pods || is_ready(pod));
             let result = if !is_finished(pod) && is_ready(pod) != ready {
                 report(&api, pod, ready).await
             } else if let Some(since) = tracked.stopping_since.filter(|_| !held) {

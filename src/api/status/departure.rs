@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::lenient;
 
+/// The values of [`Departure::cause`], the most urgent first.
+pub const CAUSES: [&str; 5] = ["ScaleIn", "Surge", "Requested", "Outdated", "Expired"];
+
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Departure {
@@ -15,7 +18,8 @@ pub struct Departure {
     /// Its Node, if it has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node: Option<String>,
-    /// What makes a machine leave, in one word, such as ScaleIn.
+    /// What makes a machine leave, in one word: ScaleIn, Requested, Outdated or Expired; or Surge, for a
+    /// machine that a rollout added and does not keep.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     /// Why this one was chosen.

@@ -3,6 +3,7 @@
 mod departure;
 mod ledger;
 mod lenient;
+mod rollout;
 mod write;
 
 use std::collections::BTreeMap;
@@ -13,8 +14,9 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use departure::{Departure, Stage};
+pub use departure::{CAUSES, Departure, Stage};
 pub use ledger::{HoldCause, Ledger, Shown};
+pub use rollout::{Baseline, Canary, Failure, RolloutStatus};
 pub use write::{Action, Finding, Write};
 
 /// What the operator last saw. A count that is absent is unknown, not zero.
@@ -29,7 +31,7 @@ pub struct Status {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cloud: Option<String>,
 
-    /// The machines that the cloud is not removing. One that is being drained counts.
+    /// The machines that the cloud is not removing. One that is being drained counts, and the surge does not.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replicas: Option<u32>,
 
@@ -52,6 +54,18 @@ pub struct Status {
     /// The machines made from a template that the group no longer launches.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outdated_replicas: Option<u32>,
+    /// The provider IDs of the first hundred of those.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub outdated_machines: Vec<String>,
+    /// The machines made from what the group launches now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub up_to_date_replicas: Option<u32>,
+    /// The machines that the operator has added, to replace others.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub surge_replicas: Option<u32>,
+    /// The replacement of machines. Absent when there is none to replace.
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "lenient::or_nothing")]
+    pub rollout: Option<RolloutStatus>,
 
     /// A label selector that matches no pod. A HorizontalPodAutoscaler demands one.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -101,7 +115,7 @@ pub struct Status {
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "lenient::or_nothing")]
     pub ledger: Option<Ledger>,
 
-    /// Ready, Reconciling and Stalled follow kstatus. Scaling, NodesReady and Paused add detail.
+    /// Ready, Reconciling and Stalled follow kstatus. Scaling, NodesReady, UpToDate and Paused add detail.
     #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "lenient::entries")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,

@@ -142,7 +142,7 @@ async fn watch(cluster: &Cluster, pool: &MachinePool, block: &Block) -> Result<W
         let data = secrets.get(&pool.namespace().unwrap_or_default(), &reference.name, true).await?;
         secret = Some(Secret::new(&reference.name, data));
     }
-    let subject = Subject { block: block.clone(), owned_balancers: BTreeSet::new() };
+    let subject = Subject::from(block.clone());
     Ok(Accounts::new(POLL_INTERVAL).watch(subject, secret.as_ref(), Arc::new(|| {}))?)
 }
 

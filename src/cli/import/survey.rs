@@ -1,6 +1,6 @@
 //! Reads the groups that were found, and tells which cluster each serves.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -25,8 +25,7 @@ const CLUSTER_KEYS: [&str; 3] = ["KubernetesCluster", "k8s-io-cluster-name", "ac
 pub async fn read(blocks: Vec<Block>) -> Result<Vec<(Block, Group)>> {
     let (accounts, answered) = (Accounts::new(PATIENCE), Arc::new(Notify::new()));
     let watches = blocks.iter().map(|block| {
-        let (subject, answered) =
-            (Subject { block: block.clone(), owned_balancers: BTreeSet::new() }, answered.clone());
+        let (subject, answered) = (Subject::from(block.clone()), answered.clone());
         accounts.watch(subject, None, Arc::new(move || answered.notify_one()))
     });
     let watches = watches.collect::<Result<Vec<_>, _>>()?;

@@ -11,7 +11,10 @@ use self::report::{Entry, Report};
 use super::connection::{AutoscalerFlag, Connection};
 use super::input::Input;
 use super::terminal;
+use crate::cluster::Cluster;
+use crate::cluster::queries::Proposal;
 use crate::controller::preview::{self, Installation};
+use crate::model::NodeId;
 
 /// The exit codes of `kubectl diff`.
 const CHANGES: u8 = 1;
@@ -44,7 +47,7 @@ pub struct Args {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "How the operator runs")]
-struct Operator {
+pub struct Operator {
     /// The one namespace that it serves, if it does not serve all
     #[arg(long, env = "MACHINEPOOL_NAMESPACE", value_name = "NAMESPACE")]
     operator_serves: Option<String>,
@@ -68,16 +71,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     if let (Some(replicas), [named]) = (args.replicas, &mut proposals[..]) {
         *named = cluster.try_scale(named.pool.clone(), replicas).await?;
     }
-    let pools: Vec<_> = proposals.iter().map(|proposal| proposal.pool.clone()).collect();
-
-    let installation = Installation {
-        namespace: args.operator.operator_serves.filter(|namespace| !namespace.is_empty()),
-        cluster_autoscaler_status: args.operator.autoscaler.cluster_autoscaler_status,
-        node_name: cluster.operator_node().await?,
-    };
-    let forecasts = preview::forecast(cluster, installation, &pools).await?;
-    let entries = proposals.iter().zip(forecasts).map(|(proposal, forecast)| Entry::new(proposal, forecast));
-    let report = Report::new(entries.collect());
+    let report = args.operator.report(cluster, &proposals, &[]).await?;
     match args.output {
         Format::Text => report.text().print()?,
         Format::Json => terminal::print_json(&report)?,
@@ -87,4 +81,25 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         bail!("no plan for {}", terminal::count(report.failed, "pool"));
     }
     Ok(if report.changed > 0 { CHANGES.into() } else { ExitCode::SUCCESS })
+}
+
+impl Operator {
+    /// What it would do about the proposals, if the `requested` Nodes asked to be replaced.
+    pub async fn report(
+        self,
+        cluster: Cluster,
+        proposals: &[Proposal],
+        requested: &[NodeId],
+    ) -> Result<Report> {
+        let pools: Vec<_> = proposals.iter().map(|proposal| proposal.pool.clone()).collect();
+        let installation = Installation {
+            namespace: self.operator_serves.filter(|namespace| !namespace.is_empty()),
+            cluster_autoscaler_status: self.autoscaler.cluster_autoscaler_status,
+            node_name: cluster.operator_node().await?,
+        };
+        let forecasts = preview::forecast(cluster, installation, &pools, requested).await?;
+        Ok(Report::new(
+            proposals.iter().zip(forecasts).map(|(proposal, it)| Entry::new(proposal, it)).collect(),
+        ))
+    }
 }

@@ -7,7 +7,7 @@ use super::warnings;
 use crate::cli::names::{full_name, group_name};
 use crate::cli::terminal::{Page, Tone, count, or_dash};
 use crate::cluster::queries::Proposal;
-use crate::controller::preview::{Forecast, Leaver, LeavingPod, Size};
+use crate::controller::preview::{Forecast, Leaver, LeavingPod, Rollout, Size};
 
 #[derive(Serialize)]
 pub struct Report {
@@ -45,6 +45,10 @@ impl Report {
         Self { changed: with(Verdict::Changes) + blocked, blocked, failed: with(Verdict::Error), pools }
     }
 
+    pub fn forecasts(&self) -> impl Iterator<Item = &Forecast> {
+        self.pools.iter().flat_map(|entry| &entry.forecast)
+    }
+
     pub fn text(&self) -> Page {
         let mut page = Page::default();
         for entry in self.noteworthy() {
@@ -60,7 +64,7 @@ impl Report {
         let (mut rows, mut sections) = (String::new(), String::new());
         for entry in self.noteworthy() {
             let size = entry.forecast.as_ref().map(|forecast| change(forecast, |size| Some(size.replicas)));
-            let pods = entry.forecast.as_ref().map(|forecast| pods(forecast.departures.iter()));
+            let pods = entry.forecast.as_ref().map(|forecast| forecast.pods().count());
             rows += &format!(
                 "| `{}` | {} | {} | {:?} |\n",
                 entry.pool,
@@ -80,7 +84,10 @@ impl Report {
     /// In a fleet, the pools with nothing to say are only counted.
     fn noteworthy(&self) -> impl Iterator<Item = &Entry> {
         self.pools.iter().filter(|entry| {
-            let has_news = entry.forecast.iter().any(|it| !it.warnings.is_empty() || it.deletion.is_some());
+            let has_news = entry
+                .forecast
+                .iter()
+                .any(|it| !it.warnings.is_empty() || it.deletion.is_some() || it.rollout.is_some());
             self.pools.len() == 1 || entry.new || has_news || entry.verdict != Verdict::Unchanged
         })
     }
@@ -91,10 +98,14 @@ impl Report {
             return format!("No change in the cloud for {all}.");
         }
         let mut parts = vec![format!("{} of {all} to change", self.changed)];
-        let leavers = self.pools.iter().flat_map(|entry| &entry.forecast).flat_map(|it| &it.departures);
-        if leavers.clone().next().is_some() {
-            let machines = count(leavers.clone().count(), "machine");
-            parts.push(format!("{machines} to remove with {}", count(pods(leavers), "pod")));
+        let removed: Vec<_> = self.forecasts().flat_map(|forecast| &forecast.departures).collect();
+        let replaced = self.forecasts().flat_map(Forecast::replacements).collect();
+        for (leavers, verb) in [(removed, "remove"), (replaced, "replace")] {
+            let pods = count(leavers.iter().map(|leaver| leaver.pods.len()).sum(), "pod");
+            parts.extend(
+                (!leavers.is_empty())
+                    .then(|| format!("{} to {verb} with {pods}", count(leavers.len(), "machine"))),
+            );
         }
         for (number, what) in [(self.blocked, "blocked"), (self.failed, "with no plan")] {
             parts.extend((number > 0).then(|| format!("{} {what}", count(number, "pool"))));
@@ -145,7 +156,10 @@ impl Entry {
             page.field(Tone::Good, "write", write);
         }
         for leaver in &forecast.departures {
-            describe_leaver(leaver, page);
+            describe_leaver("remove", leaver, page);
+        }
+        if let Some(rollout) = &forecast.rollout {
+            describe_rollout(rollout, page);
         }
         if let Some(hold) = &forecast.hold {
             page.field(Tone::Bad, "held", format!("{}: {}", hold.reason, hold.message));
@@ -156,10 +170,29 @@ impl Entry {
     }
 }
 
-fn describe_leaver(leaver: &Leaver, page: &mut Page) {
+fn describe_rollout(
+    Rollout { order, passed_over, max_surge, max_unavailable, most_machines }: &Rollout,
+    page: &mut Page,
+) {
+    if !order.is_empty() {
+        let pace = format!(
+            ", the first alone and then with up to {max_surge} extra and {max_unavailable} unavailable"
+        );
+        let (machines, pace) = (count(order.len(), "machine"), if order.len() > 1 { &pace } else { "" });
+        page.field(
+            Tone::Plain,
+            "rollout",
+            format!("{machines}{pace}; the group has at most {most_machines}"),
+        );
+    }
+    order.iter().for_each(|leaver| describe_leaver("replace", leaver, page));
+    passed_over.iter().for_each(|machine| page.field(Tone::Warning, "skip", machine));
+}
+
+fn describe_leaver(verb: &str, leaver: &Leaver, page: &mut Page) {
     let node = leaver.node.as_ref().map_or("no Node".to_owned(), |node| format!("Node {node}"));
     let zone = if leaver.zone.is_empty() { String::new() } else { format!(" in {}", leaver.zone) };
-    page.field(Tone::Warning, "remove", format!("{} ({node}{zone}): {}", leaver.machine, leaver.reason));
+    page.field(Tone::Warning, verb, format!("{} ({node}{zone}): {}", leaver.machine, leaver.reason));
     if let Some(why) = &leaver.blocked_by {
         page.field(Tone::Bad, "", format!("  blocked, waiting for room: {why}"));
     }
@@ -187,8 +220,4 @@ fn change(forecast: &Forecast, field: fn(Size) -> Option<u32>) -> String {
     let [before, after] = [forecast.before, forecast.after].map(|size| size.and_then(field));
     let [from, to] = [before, after].map(|value| value.map_or("none".to_owned(), |value| value.to_string()));
     if before == after { from } else { format!("{from} → {to}") }
-}
-
-fn pods<'a>(leavers: impl Iterator<Item = &'a Leaver>) -> usize {
-    leavers.map(|leaver| leaver.pods.len()).sum()
 }

@@ -1,6 +1,6 @@
 //! What a reader should know before applying, beside what the operator itself would report.
 
-use crate::api::{DeletionPolicy, Drain, Management, Spec};
+use crate::api::{DeletionPolicy, Drain, Management, Remedy, Spec};
 use crate::cli::terminal::count;
 use crate::cluster::queries::{Conflict, Proposal};
 use crate::controller::preview::{Forecast, LeavingPod, Owner};
@@ -26,7 +26,11 @@ fn switched_on(Proposal { pool, stored, .. }: &Proposal) -> impl Iterator<Item =
         |spec| spec.deletion_policy == DeletionPolicy::Delete,
         "deletionPolicy: Delete. Deleting or pruning the pool will delete the group and its machines",
     );
-    skip.into_iter().chain(delete)
+    let replace = when(
+        |spec| spec.rollout().outdated == Remedy::Replace,
+        "rollout.outdated: Replace. Whoever changes the group's template from now on replaces its machines",
+    );
+    skip.into_iter().chain(delete).chain(replace)
 }
 
 fn ignored_count(proposal: &Proposal, forecast: &Forecast) -> Option<String> {

@@ -1,8 +1,9 @@
 //! One pool with its machines, from the pool and the Nodes alone.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
+use jiff::Timestamp;
 use serde::Serialize;
 
 use super::summary::Summary;
@@ -30,6 +31,10 @@ struct Machine {
     addresses: Vec<String>,
     ready: bool,
     cordoned: bool,
+    /// Its Node's.
+    version: Option<String>,
+    created: Option<Timestamp>,
+    outdated: bool,
 }
 
 impl Detail {
@@ -39,6 +44,8 @@ impl Detail {
         // Of the Nodes that one machine has registered, the Ready one counts.
         nodes.sort_by_key(|node| node.ready);
         let nodes: HashMap<_, _> = nodes.iter().map(|node| (&node.machine, node)).collect();
+        let outdated: HashSet<_> =
+            pool.status.iter().flat_map(|it| &it.outdated_machines).map(|id| MachineKey::of(id)).collect();
         let machines = ids.iter().map(|id| {
             let node = nodes.get(&MachineKey::of(id));
             Machine {
@@ -48,6 +55,9 @@ impl Detail {
                 addresses: node.map(|node| node.addresses.clone()).unwrap_or_default(),
                 ready: node.is_some_and(|node| node.ready),
                 cordoned: node.is_some_and(|node| node.cordoned),
+                version: node.and_then(|node| node.version.clone()),
+                created: node.and_then(|node| node.created),
+                outdated: outdated.contains(&MachineKey::of(id)),
             }
         });
         let machines: Vec<_> = machines.collect();
@@ -68,6 +78,9 @@ impl Detail {
             page.field(Tone::Plain, "bounds", bounds);
         }
         page.field(Tone::Plain, "owner", &summary.owner);
+        if let Some(rollout) = summary.rollout {
+            page.field(Tone::Plain, "rollout", rollout);
+        }
         if !self.zones.is_empty() {
             let zones: Vec<_> = self.zones.iter().map(|(zone, count)| format!("{count} in {zone}")).collect();
             page.field(Tone::Plain, "zones", zones.join(", "));
@@ -78,7 +91,7 @@ impl Detail {
         if !self.machines.is_empty() {
             page.gap();
             page.table(
-                &["MACHINE", "ZONE", "NODE", "STATUS", "ADDRESSES"],
+                &["MACHINE", "ZONE", "NODE", "STATUS", "VERSION", "AGE", "ADDRESSES"],
                 self.machines.iter().map(Machine::row),
             );
         }
@@ -104,8 +117,27 @@ impl Machine {
         let name = self.provider_id.rsplit('/').next().unwrap_or_default().to_owned();
         let addresses = Some(self.addresses.join(",")).filter(|addresses| !addresses.is_empty());
         let (zone, node) = (or_dash(self.zone.as_ref()), or_dash(self.node.as_ref()));
-        (tone, vec![name, zone, node, status.to_owned(), or_dash(addresses)])
+        let status = format!("{status}{}", if self.outdated { ", outdated" } else { "" });
+        (
+            tone,
+            vec![
+                name,
+                zone,
+                node,
+                status,
+                or_dash(self.version.as_ref()),
+                or_dash(self.created.map(age)),
+                or_dash(addresses),
+            ],
+        )
     }
+}
+
+fn age(created: Timestamp) -> String {
+    let seconds = Timestamp::now().duration_since(created).as_secs().max(0);
+    let units = [(86_400, 'd'), (3600, 'h'), (60, 'm')];
+    let (length, unit) = units.into_iter().find(|(length, _)| seconds >= 2 * length).unwrap_or((1, 's'));
+    format!("{}{unit}", seconds / length)
 }
 
 fn departure_row(departure: &Departure) -> (Tone, Vec<String>) {

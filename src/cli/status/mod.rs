@@ -1,14 +1,16 @@
 //! `machinepool status`. It reads pools and Nodes, and never a cloud.
 
 mod detail;
+mod progress;
 mod summary;
 mod watch;
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use kube::ResourceExt;
+
+pub use self::watch::Watching;
 
 use self::detail::Detail;
 use self::summary::{State, Summary};
@@ -24,14 +26,8 @@ pub struct Args {
     #[arg(conflicts_with_all = ["all_namespaces", "selector"])]
     name: Option<String>,
 
-    /// Show progress until the pools settle, and fail if one stalls
-    #[arg(long, short)]
-    watch: bool,
-
-    /// Fail if they have not settled after this long, such as 90s or 10m
-    #[arg(long, requires = "watch", value_parser = duration, value_name = "TIME")]
-    timeout: Option<Duration>,
-
+    #[command(flatten)]
+    watching: Watching,
     /// How to print the status
     #[arg(long, short, default_value = "text", value_name = "FORMAT")]
     output: Format,
@@ -46,11 +42,6 @@ enum Format {
     Json,
 }
 
-fn duration(text: &str) -> Result<Duration, &'static str> {
-    let time = text.parse::<jiff::SignedDuration>().ok().and_then(|time| Duration::try_from(time).ok());
-    time.filter(|time| !time.is_zero()).ok_or("expected a time above zero, such as 90s or 10m")
-}
-
 pub async fn run(args: Args) -> Result<()> {
     let (cluster, namespace) = args.selection.open().await?;
     let namespace = namespace.as_deref();
@@ -59,12 +50,9 @@ pub async fn run(args: Args) -> Result<()> {
     };
     let found = find_pools(&cluster, namespace, args.name.as_slice()).await?.into_iter().filter(is_wanted);
     let mut listed: BTreeMap<_, _> = found.map(|pool| (full_name(&pool), pool)).collect();
-    if args.watch {
-        cluster.check_pool_watch(namespace).await?;
-        let follow = watch::follow(cluster.watch_pools(namespace), is_wanted, &mut listed);
-        let _judged_below = tokio::time::timeout(args.timeout.unwrap_or(Duration::MAX), follow).await;
+    if args.watching.watch {
+        args.watching.follow(&cluster, namespace, is_wanted, |_| false, &mut listed).await?;
     }
-
     let mut pools = Vec::new();
     for (name, pool) in &listed {
         match &pool.0 {
@@ -82,7 +70,9 @@ pub async fn run(args: Args) -> Result<()> {
                 Format::Json => terminal::print_json(&detail)?,
             }
         }
-        (None, _) if args.watch && listed.is_empty() => bail!("no pool in {} matches", place(namespace)),
+        (None, _) if args.watching.watch && listed.is_empty() => {
+            bail!("no pool in {} matches", place(namespace))
+        }
         (None, Format::Json) => terminal::print_json(&serde_json::json!({"pools": summaries}))?,
         (None, Format::Text) if listed.is_empty() => {
             terminal::note(&format!("No pools in {}.", place(namespace)))
@@ -91,13 +81,7 @@ pub async fn run(args: Args) -> Result<()> {
     }
     let unreadable = listed.len() - pools.len();
     ensure!(unreadable == 0, "{} could not be read", terminal::count(unreadable, "pool"));
-    if args.watch { judge(&summaries) } else { Ok(()) }
-}
-
-fn judge(summaries: &[Summary]) -> Result<()> {
-    let Some(pool) = summaries.iter().find(|pool| pool.state != State::Settled) else { return Ok(()) };
-    let what = if pool.state == State::Moving { "did not settle in time" } else { "cannot go on" };
-    bail!("{}/{} {what} ({})", pool.namespace, pool.name, pool.reason)
+    if args.watching.watch { watch::judge(&summaries) } else { Ok(()) }
 }
 
 fn fleet(pools: &[Summary], with_namespace: bool) -> Page {

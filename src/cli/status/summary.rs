@@ -3,11 +3,16 @@
 use kube::ResourceExt;
 use serde::Serialize;
 
+use super::progress::Progress;
 use crate::api::{MachinePool, Reason, Status};
 use crate::cli::names::group_name;
 use crate::cli::terminal::{Tone, or_dash};
 use crate::controller::preview::Owner;
 use crate::plan::reports_answered_hold;
+
+const PENDING: &str = "Pending";
+const UNSEEN: &str =
+    "The operator has yet to see the last edit. If this lasts, check that it runs and serves this pool.";
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -20,6 +25,8 @@ pub struct Summary {
     pub target: Option<u32>,
     pub current: Option<u32>,
     pub ready_nodes: Option<u32>,
+    pub up_to_date: Option<u32>,
+    pub rollout: Option<Progress>,
     pub min: Option<u32>,
     pub max: Option<u32>,
     pub owner: Owner,
@@ -45,13 +52,13 @@ impl Summary {
         let status = pool.status.clone().unwrap_or_default();
         let holds = |type_| status.condition(type_).is_some_and(|condition| condition.status == "True");
         let (state, reason, message) = match status.condition("Ready").filter(|_| is_current(pool, &status)) {
-            None => {
-                let message = "The operator has yet to see the last edit. If this lasts, check that it runs \
-                               and serves this pool.";
-                (State::Moving, "Pending".to_owned(), message.to_owned())
-            }
+            None => (State::Moving, PENDING.to_owned(), UNSEEN.to_owned()),
             Some(ready) => {
-                let scaling = status.condition("Scaling").filter(|_| holds("Ready") && holds("Scaling"));
+                let rolling =
+                    status.condition("UpToDate").filter(|it| it.reason == Reason::RollingOut.to_string());
+                let scaling = rolling
+                    .or(status.condition("Scaling").filter(|_| holds("Scaling")))
+                    .filter(|_| holds("Ready"));
                 let state = match (holds("Ready"), holds("Stalled")) {
                     _ if scaling.is_some() || holds("Reconciling") => State::Moving,
                     (true, _) => State::Settled,
@@ -72,6 +79,8 @@ impl Summary {
             target: status.target_replicas,
             current: status.replicas,
             ready_nodes: status.ready_replicas,
+            up_to_date: status.up_to_date_replicas,
+            rollout: Progress::of(&status),
             min: status.min_replicas,
             max: status.max_replicas,
             owner: Owner::of(pool),
@@ -81,6 +90,11 @@ impl Summary {
             message,
             node_trouble: nodes.map(|nodes| nodes.message.clone()),
         }
+    }
+
+    #[must_use]
+    pub fn pending(self) -> Self {
+        Self { state: State::Moving, reason: PENDING.to_owned(), message: UNSEEN.to_owned(), ..self }
     }
 
     pub fn tone(&self) -> Tone {

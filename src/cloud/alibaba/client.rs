@@ -91,7 +91,7 @@ impl Client {
         params: Params,
         read: impl FnOnce(Reply) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
-        let answer = send(action, self.request(service, action, params).await?, read).await;
+        let answer = send(super::CLOUD, action, self.request(service, action, params).await?, read).await;
         if matches!(answer, Err(Fault { kind: FaultKind::Credentials, .. })) {
             self.credentials.forget();
         }

@@ -130,7 +130,7 @@ impl Role {
             ("RoleArn", &self.arn),
             ("RoleSessionName", "machinepool"),
         ]);
-        send(ACTION, request, |reply| match Refusal::of(&reply) {
+        send(super::CLOUD, ACTION, request, |reply| match Refusal::of(&reply) {
             Some(refusal) => Err(refusal.of_credentials()),
             None => reply.json().map(|assumed: Assumed| assumed.credentials),
         })

@@ -89,10 +89,11 @@ impl<'a> Lookups<'a> {
     ) -> Result<DefinitionDrift, Fault> {
         let mut mendable =
             template_drift(&definition.launch_template, group, self.template(group).await?.as_ref());
+        let outdates = !mendable.is_empty();
         if group.has_tag(UNFINISHED) {
             mendable.push(format!("the tag {UNFINISHED}, which is no longer needed"));
         }
-        Ok(DefinitionDrift { mendable, refused: self.network_drift(definition, group).await? })
+        Ok(DefinitionDrift { mendable, outdates, refused: self.network_drift(definition, group).await? })
     }
 
     async fn network_drift(

@@ -34,6 +34,9 @@ use crate::model::{
     Change, Creation, Fault, Group, Machine, Operation, Particulars, Progress, ProviderId, Shape, TagRules,
 };
 
+/// Its label in metrics.
+const CLOUD: &str = "alibaba";
+
 pub struct Alibaba;
 
 impl Provider for Alibaba {

@@ -152,7 +152,7 @@ impl Round<'_> {
             return missing(format!("The scaling group {name} is only half made"));
         }
 
-        let template = match subject.looks_up_template() {
+        let template = match subject.looks_up_template {
             true => unless_throttled(&self.lookups.template(described).await)?.cloned().flatten(),
             false => None,
         };

@@ -24,8 +24,8 @@ pub async fn change(client: &Client, spec: &Spec, group: &Group, change: &Change
         groups::only(id).with_list("LoadBalancers", [name]).with(force, true).with("Async", true)
     };
     match change {
-        Change::Resize(sizes) if has_desired => modify(client, id, *sizes).await.map(|()| None),
-        Change::Resize(sizes) => resize_without_desired_capacity(client, id, group, *sizes).await,
+        Change::Resize(sizes) if has_desired => modify(client, id, sizes.clone()).await.map(|()| None),
+        Change::Resize(sizes) => resize_without_desired_capacity(client, id, group, sizes.clone()).await,
         Change::Remove(machines) => {
             let params = groups::only(id)
                 .with_list("InstanceIds", machines.iter().map(|machine| &machine.name))
@@ -79,7 +79,7 @@ async fn resize_without_desired_capacity(client: &Client, id: &str, group: &Grou
         Some(min) if min > group.target => (None, Some(min)),
         min => (min, None),
     };
-    modify(client, id, Resize { target: None, min: before, max: sizes.max }).await?;
+    modify(client, id, Resize { target: None, min: before, max: sizes.max, ..Resize::default() }).await?;
     let target = target.min(group.filled() + LARGEST_ADJUSTMENT);
     let params = groups::only(id).with("AdjustmentType", "TotalCapacity").with("AdjustmentValue", target);
     let started = client.write_unless("ScaleWithAdjustment", params, "IncorrectCapacity.NoChange").await?;

@@ -19,7 +19,7 @@ where
 {
     // The SDK's futures are many kilobytes each.
     let request = Box::pin(request);
-    call(operation, async { request.await.map_err(|error| classify(&error)) }).await
+    call(super::CLOUD, operation, async { request.await.map_err(|error| classify(&error)) }).await
 }
 
 /// Like [`send`], but the error with this `code` is an answer: nothing.

@@ -28,6 +28,9 @@ use crate::model::{
     Change, Creation, Fault, Group, Machine, Operation, Particulars, Progress, ProviderId, Shape, TagRules,
 };
 
+/// Its label in metrics.
+const CLOUD: &str = "aws";
+
 pub struct Aws;
 
 impl Provider for Aws {

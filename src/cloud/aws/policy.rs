@@ -30,7 +30,7 @@ impl Statement {
     fn is_needed(&self, needs: &Needs) -> bool {
         match self.sid.as_str() {
             "Read" => true,
-            "Capacity" | "Machines" | "Import" => false,
+            "Capacity" | "Machines" | "Rollouts" | "Import" => false,
             "Tags" | "TagsForMachines" => needs.tags,
             "LoadBalancers" => needs.load_balancers,
             "Delete" => needs.deletion,

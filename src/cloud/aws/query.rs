@@ -46,7 +46,7 @@ pub async fn ask<T: DeserializeOwned>(
     let request = endpoint.request(Method::POST, url).body(body);
     let request =
         signature.headers().chain([FORM]).fold(request, |request, (name, value)| request.header(name, value));
-    http::send(action, request, read).await
+    http::send(super::CLOUD, action, request, read).await
 }
 
 fn form(service: &Service, action: &str, params: &[(&str, &str)]) -> String {

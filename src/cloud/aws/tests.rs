@@ -36,7 +36,7 @@ fn workers() -> Value {
 }
 
 async fn try_read(client: &Client, spec: Value) -> Result<Arc<Group>, Fault> {
-    let subject = Arc::new(Subject { block: block(spec), owned_balancers: Default::default() });
+    let subject = Arc::new(Subject::from(block(spec)));
     let (sender, reading) = tokio::sync::oneshot::channel();
     let reply = Box::new(|reading| drop(sender.send(reading)));
     client.describe(vec![Query { subject, depth: Depth::Routine, reply }]).await;

@@ -83,7 +83,7 @@ impl Arm {
         read: impl FnOnce(Reply) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
         self.admit(Limit::Reads, patience).await?;
-        http::send(operation, self.request(Method::GET, url).await?, read).await
+        http::send(super::CLOUD, operation, self.request(Method::GET, url).await?, read).await
     }
 
     /// Nothing, only if ARM itself says that there is no such resource.

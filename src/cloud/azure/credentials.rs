@@ -44,7 +44,7 @@ impl Credentials {
 
     pub async fn token(&self) -> Result<String, Fault> {
         let token = async { self.source.get_token(&[&self.scope], None).await.map_err(|it| classify(&it)) };
-        Ok(call("Token", token).await?.token.secret().to_owned())
+        Ok(call(super::CLOUD, "Token", token).await?.token.secret().to_owned())
     }
 }
 

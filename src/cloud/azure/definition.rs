@@ -101,6 +101,7 @@ pub fn drift(definition: &Definition, pool: &AgentPool) -> DefinitionDrift {
         ),
     ];
     DefinitionDrift {
+        outdates: false,
         mendable: differences(mendable, str::eq),
         refused: differences(refused, str::eq_ignore_ascii_case),
     }

@@ -41,6 +41,9 @@ use crate::model::{
     Change, Creation, Fault, Group, Machine, Operation, Particulars, Progress, ProviderId, Shape, TagRules,
 };
 
+/// Its label in metrics.
+const CLOUD: &str = "azure";
+
 pub struct Azure;
 
 impl Provider for Azure {

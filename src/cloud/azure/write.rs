@@ -27,7 +27,7 @@ pub async fn create(arm: &Arm, block: &Aks, creation: &Creation) -> Result<Optio
         StatusCode::PRECONDITION_FAILED => Ok(None),
         _ => operation::begun(reply),
     };
-    send(PUT, request.header(IF_NONE_MATCH, "*"), read).await
+    send(super::CLOUD, PUT, request.header(IF_NONE_MATCH, "*"), read).await
 }
 
 pub async fn change(
@@ -64,7 +64,7 @@ pub async fn change(
     }
     pool.size.write(&mut properties, count, bounds)?;
     let request = put(arm, block, properties).await?;
-    send(PUT, request.header(IF_MATCH, e_tag(&pool)?), operation::begun).await
+    send(super::CLOUD, PUT, request.header(IF_MATCH, e_tag(&pool)?), operation::begun).await
 }
 
 async fn put(arm: &Arm, block: &Aks, properties: Value) -> Result<RequestBuilder, Fault> {
@@ -76,14 +76,14 @@ async fn put(arm: &Arm, block: &Aks, properties: Value) -> Result<RequestBuilder
 async fn delete(arm: &Arm, block: &Aks, pool: &AgentPool) -> Result<Option<Operation>, Fault> {
     arm.admit(Limit::OtherAks, Patience::Fails).await?;
     let request = arm.request(Method::DELETE, arm.agent_pool_url(block, &[])).await?;
-    send("AgentPools_Delete", request.header(IF_MATCH, e_tag(pool)?), operation::begun).await
+    send(super::CLOUD, "AgentPools_Delete", request.header(IF_MATCH, e_tag(pool)?), operation::begun).await
 }
 
 async fn remove(arm: &Arm, block: &Aks, machines: &[Machine]) -> Result<Option<Operation>, Fault> {
     let body = json!({"machineNames": names_in_aks(arm, block, machines).await?});
     arm.admit(Limit::OtherAks, Patience::Fails).await?;
     let request = arm.request(Method::POST, arm.agent_pool_url(block, &["deleteMachines"])).await?;
-    send("AgentPools_DeleteMachines", request.json(&body), operation::begun).await
+    send(super::CLOUD, "AgentPools_DeleteMachines", request.json(&body), operation::begun).await
 }
 
 async fn names_in_aks(arm: &Arm, block: &Aks, machines: &[Machine]) -> Result<Vec<String>, Fault> {

@@ -50,7 +50,7 @@ async fn hosts_account() -> Result<String, Fault> {
     let server = Endpoint::new(&format!("http://{host}"), "GCE_METADATA_HOST")?;
     let url = server.url("computeMetadata/v1/instance/service-accounts/default/email".split('/'));
     let request = server.request(Method::GET, url).header("metadata-flavor", "Google");
-    http::send("Getting the account's name", request, |reply| match reply.status.is_success() {
+    http::send(super::CLOUD, "Getting the account's name", request, |reply| match reply.status.is_success() {
         true => Ok(String::from_utf8_lossy(&reply.body).trim().to_owned()),
         false => Err(Fault::new(reply.fault_kind(), reply.status.to_string())),
     })

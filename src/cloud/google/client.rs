@@ -120,7 +120,8 @@ impl Client {
         request: RequestBuilder,
         read: impl FnOnce(Reply) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
-        let answer = http::send(call, request.headers(self.identity.headers().await?), read).await;
+        let answer =
+            http::send(super::CLOUD, call, request.headers(self.identity.headers().await?), read).await;
         if answer.as_ref().is_err_and(|fault| fault.kind == FaultKind::Credentials) {
             self.identity.forget();
         }

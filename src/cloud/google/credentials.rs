@@ -28,7 +28,7 @@ impl Identity {
     }
 
     pub async fn headers(&self) -> Result<HeaderMap, Fault> {
-        call("Getting a token", async {
+        call(super::CLOUD, "Getting a token", async {
             match self.credentials()?.headers(http::Extensions::new()).await {
                 Ok(CacheableResource::New { data, .. }) => Ok(data),
                 Err(error) if error.is_transient() => {

@@ -25,6 +25,9 @@ use crate::model::{
     Change, Creation, Fault, Group, Machine, Operation, Particulars, Progress, ProviderId, Shape, TagRules,
 };
 
+/// Its label in metrics.
+const CLOUD: &str = "google";
+
 pub struct Google;
 
 impl Provider for Google {

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::MANAGER;
 use crate::api::MachinePool;
+use crate::api::annotations::REPLACE;
 use crate::cluster::Cluster;
 use crate::cluster::error::{Error, request, unless_gone};
 use crate::cluster::node_view::REMOVE_FIRST;
@@ -44,8 +45,16 @@ impl Cluster {
         unless_gone(request(format!("delete pool {name}"), self.beside(pool).delete(&name, &params)).await)
     }
 
-    pub async fn remove_first(&self, NodeId { name, uid }: &NodeId) -> Result<(), Error> {
-        let patch = Patch::Merge(json!({"metadata": {"uid": uid, "annotations": {REMOVE_FIRST: "true"}}}));
+    pub async fn remove_first(&self, node: &NodeId) -> Result<(), Error> {
+        self.flag_node(node, REMOVE_FIRST).await
+    }
+
+    pub async fn ask_to_replace(&self, node: &NodeId) -> Result<(), Error> {
+        self.flag_node(node, REPLACE).await
+    }
+
+    async fn flag_node(&self, NodeId { name, uid }: &NodeId, annotation: &str) -> Result<(), Error> {
+        let patch = Patch::Merge(json!({"metadata": {"uid": uid, "annotations": {annotation: "true"}}}));
         let api = self.nodes();
         unless_gone(
             request(format!("annotate Node {name}"), api.patch_metadata(name, &params(), &patch)).await,

@@ -32,6 +32,8 @@ pub struct NodeDetails {
     pub cordoned: bool,
     pub zone: Option<String>,
     pub addresses: Vec<String>,
+    pub version: Option<String>,
+    pub created: Option<jiff::Timestamp>,
 }
 
 impl Cluster {
@@ -86,6 +88,7 @@ impl Cluster {
 
 fn details(node: v1::Node) -> Option<NodeDetails> {
     let (name, zone) = (node.name_any(), node.labels().get("topology.kubernetes.io/zone").cloned());
+    let created = node.creation_timestamp().map(|time| time.0);
     let (spec, status) = (node.spec?, node.status.unwrap_or_default());
     let addresses = status.addresses.into_iter().flatten().filter(|address| address.type_.ends_with("IP"));
     Some(NodeDetails {
@@ -93,6 +96,8 @@ fn details(node: v1::Node) -> Option<NodeDetails> {
         name,
         ready: status.conditions.iter().flatten().any(|it| it.type_ == "Ready" && it.status == "True"),
         cordoned: spec.unschedulable == Some(true),
+        created,
+        version: status.node_info.map(|info| info.kubelet_version).filter(|version| !version.is_empty()),
         zone,
         addresses: addresses.map(|address| address.address).collect(),
     })

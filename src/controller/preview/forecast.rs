@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use crate::api::{Finding, MachinePool};
-use crate::model::{Group, Pod};
-use crate::plan;
+use crate::api::{Drain, Finding, MachinePool};
+use crate::model::{Group, Machine, Pod};
+use crate::plan::{self, Seen};
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -18,6 +18,8 @@ pub struct Forecast {
     /// The writes to the cloud other than those of the size, in words.
     pub writes: Vec<String>,
     pub departures: Vec<Leaver>,
+    /// The machines that would then be replaced.
+    pub rollout: Option<Rollout>,
     /// Why the operator would stop short of the spec.
     pub hold: Option<Finding>,
     pub warnings: Vec<String>,
@@ -26,7 +28,14 @@ pub struct Forecast {
 impl Forecast {
     /// Whether the group differs from the spec, be the operator free to mend that or not.
     pub fn has_changes(&self) -> bool {
-        self.before != self.after || !self.writes.is_empty() || self.hold.is_some()
+        self.before != self.after
+            || !self.writes.is_empty()
+            || self.hold.is_some()
+            || !self.replacements().is_empty()
+    }
+
+    pub fn replacements(&self) -> &[Leaver] {
+        self.rollout.as_ref().map_or(&[], |rollout| &rollout.order)
     }
 
     pub fn is_blocked(&self) -> bool {
@@ -36,8 +45,19 @@ impl Forecast {
     }
 
     pub fn pods(&self) -> impl Iterator<Item = &LeavingPod> {
-        self.departures.iter().flat_map(|leaver| &leaver.pods)
+        self.departures.iter().chain(self.replacements()).flat_map(|leaver| &leaver.pods)
     }
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Rollout {
+    pub order: Vec<Leaver>,
+    /// Each with its reason.
+    pub passed_over: Vec<String>,
+    pub max_surge: u32,
+    pub max_unavailable: u32,
+    pub most_machines: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -51,6 +71,35 @@ impl From<&Group> for Size {
     fn from(group: &Group) -> Self {
         let (min, max) = group.bounds.map(|bounds| (bounds.min, bounds.max)).unzip();
         Self { replicas: group.target, min, max }
+    }
+}
+
+impl Leaver {
+    /// `all_nodes` are the machine's, whose pods have been read.
+    pub fn new(
+        machine: Machine,
+        all_nodes: Vec<String>,
+        reason: String,
+        pool: &MachinePool,
+        seen: &Seen,
+    ) -> Self {
+        let drained = pool.spec.scale_in.drain == Drain::Evict;
+        let workloads = all_nodes.iter().filter_map(|node| seen.asked.workloads.get(node));
+        Self {
+            pods: workloads
+                .flat_map(|workload| &workload.pods)
+                .map(|pod| LeavingPod::new(pod, drained))
+                .collect(),
+            provider_id: machine.provider_id.0,
+            machine: machine.name,
+            zone: machine.zone,
+            node: all_nodes.first().cloned(),
+            all_nodes,
+            control_plane: false,
+            reason,
+            blocked_by: None,
+            drained,
+        }
     }
 }
 

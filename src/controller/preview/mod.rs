@@ -2,6 +2,7 @@
 
 mod forecast;
 mod rehearsal;
+mod rollout;
 mod room;
 
 use std::time::Duration;
@@ -10,7 +11,7 @@ use anyhow::{Context as _, Result};
 use futures::{Stream, StreamExt};
 use tokio::time::{Instant, timeout_at};
 
-pub use forecast::{Forecast, Leaver, LeavingPod, Owner, Size};
+pub use forecast::{Forecast, Leaver, LeavingPod, Owner, Rollout, Size};
 
 use self::room::Room;
 use super::context::{Context, Settings};
@@ -22,6 +23,7 @@ use super::selector::PoolSelector;
 use super::turns::Turn;
 use crate::api::MachinePool;
 use crate::cluster::{Cluster, ConfigMapName};
+use crate::model::NodeId;
 use crate::plan::Seen;
 
 /// How long the cluster and the clouds get for their listings. Nothing is read a second time before that.
@@ -34,11 +36,13 @@ pub struct Installation {
     pub node_name: Option<String>,
 }
 
-/// Gives a forecast for each pool, or the reason why there can be none.
+/// Gives a forecast for each pool, or the reason why there can be none. `requested` are Nodes that are about
+/// to ask for their replacement.
 pub async fn forecast(
     cluster: Cluster,
     installation: Installation,
     pools: &[MachinePool],
+    requested: &[NodeId],
 ) -> Result<Vec<Result<Forecast>>> {
     let (waker, mut wakes) = Waker::new();
     let context = Context::new(cluster, installation.into(), waker);
@@ -58,7 +62,8 @@ pub async fn forecast(
         let forecast = async {
             let seen = timeout_at(deadline, first_read(pool, &mut world, &mut wakes)).await;
             let seen = seen.ok().context("the cloud did not answer in time")?;
-            let (forecast, settled) = rehearsal::rehearse(pool.clone(), &mut world, seen, &mut room).await?;
+            let (forecast, settled) =
+                rehearsal::rehearse(pool.clone(), &mut world, seen, requested, &mut room).await?;
             // The pools that come later meet this one's claim.
             context.fleet.update(key, &settled);
             Ok(forecast)

@@ -11,15 +11,15 @@ use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use kube::ResourceExt;
 
-use super::forecast::{Deletion, Forecast, Leaver, LeavingPod, Owner, Size};
+use super::forecast::{Deletion, Forecast, Leaver, Owner, Size};
+use super::rollout;
 use super::room::Room;
 use crate::api::{
-    Autoscaling, DeletionPolicy, Departure, Drain, FINALIZER, Finding, MachinePool, Management, Reason,
-    WhenNoRoom,
+    Autoscaling, DeletionPolicy, Departure, FINALIZER, Finding, MachinePool, Management, Reason, WhenNoRoom,
 };
 use crate::controller::pass::{self, World};
 use crate::model::{
-    Balancer, Bounds, Change, Evidence, Group, Lookup, Machine, MachineKey, Obstacle, Phase, Request,
+    Balancer, Bounds, Change, Evidence, Group, Lookup, Machine, MachineKey, NodeId, Obstacle, Phase, Request,
 };
 use crate::plan::{Edit, Memory, Need, Plan, Seen, Send};
 
@@ -45,6 +45,7 @@ pub(super) async fn rehearse(
     pool: MachinePool,
     world: &mut impl World,
     seen: Seen,
+    requested: &[NodeId],
     room: &mut Room<'_>,
 ) -> Result<(Forecast, MachinePool)> {
     let memory = Memory::new(world.now());
@@ -70,6 +71,8 @@ pub(super) async fn rehearse(
         let goes_on = rehearsal.play(plan);
         room.remove(&rehearsal.forecast.departures[earlier..]);
         if !goes_on {
+            let Rehearsal { pool, seen, forecast, .. } = &mut rehearsal;
+            rollout::foresee(pool, world, seen, requested, forecast).await?;
             return rehearsal.finish();
         }
     }
@@ -89,7 +92,10 @@ impl Rehearsal {
             Forecast { before, after: before, warnings: failures.collect(), ..Forecast::default() };
         seen.read_only =
             status.condition("Ready").is_some_and(|it| it.reason == Reason::ReadOnly.to_string());
-        seen.fresh = true;
+        (seen.fresh, seen.holds_rollout) = (true, true);
+        status
+            .departures
+            .retain(|departure| departure.cause.as_deref().is_none_or(|cause| cause == "ScaleIn"));
         // The limit decides when a machine goes, and not whether.
         pool.spec.scale_in.max_parallel = IntOrString::Int(i32::MAX);
         if let Some(group) = group_in(&mut seen).filter(|_| is_deleted(&pool)) {
@@ -189,23 +195,10 @@ impl Rehearsal {
         let Some(machine) = group.machines.extract_if(.., is_it).find(Machine::counts) else { return };
         group.target = group.target.saturating_sub(1);
 
-        let drained = self.pool.spec.scale_in.drain == Drain::Evict;
-        let all_nodes = nodes_of(&departure, &self.seen);
-        let workloads = all_nodes.iter().filter_map(|node| self.seen.asked.workloads.get(node));
-        let pods = workloads.flat_map(|workload| &workload.pods).map(|pod| LeavingPod::new(pod, drained));
-        let lacks_room = departure.waiting_on.as_deref() == Some("Room");
-        self.forecast.departures.push(Leaver {
-            pods: pods.collect(),
-            provider_id: departure.provider_id,
-            machine: machine.name,
-            zone: machine.zone,
-            node: departure.node,
-            all_nodes,
-            control_plane: false,
-            reason: departure.reason,
-            blocked_by: departure.blocked_by.filter(|_| lacks_room),
-            drained,
-        });
+        let leaver =
+            Leaver::new(machine, nodes_of(&departure, &self.seen), departure.reason, &self.pool, &self.seen);
+        let blocked_by = departure.blocked_by.filter(|_| departure.waiting_on.as_deref() == Some("Room"));
+        self.forecast.departures.push(Leaver { node: departure.node, blocked_by, ..leaver });
     }
 
     /// For a deleted pool that nothing holds back, or that the planner has let go.
@@ -232,7 +225,7 @@ impl Rehearsal {
         self.warnings.remove(&ready.reason);
         use Reason::*;
         match finding.reason {
-            InSync | Creating | Deleting | ScalingUp | ScalingDown => {}
+            InSync | RollingOut | Creating | Deleting | ScalingUp | ScalingDown => {}
             MachinesUnhealthy | GroupUnhealthy | LaunchFailed => self.forecast.warnings.push(finding.message),
             // Either may only mean that the caller's credentials are not the operator's.
             GroupNotFound | AccountChanged => bail!("{}", finding.message),
@@ -314,7 +307,10 @@ fn pretend(group: &mut Group, change: Change) {
             group.tags.retain(|key, _| !remove.contains(key));
             group.tags.extend(set);
         }
-        Change::Redefine => group.definition.mendable.clear(),
+        Change::Redefine => {
+            group.definition.mendable.clear();
+            group.machines.iter_mut().for_each(|machine| machine.outdated |= group.definition.outdates);
+        }
         Change::Attach(name) => group.balancers.push(Balancer { name, complete: true, address: None }),
         Change::Detach(name) => group.balancers.retain(|balancer| balancer.name != name),
         // Machines go by their departures.

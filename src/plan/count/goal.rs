@@ -1,6 +1,7 @@
 //! Where the group should end up.
 
 use super::owner::Owner;
+use super::surge::{difference, within};
 use crate::api::Autoscaling;
 use crate::model::Group;
 use crate::plan::given::{Fate, Given};
@@ -9,6 +10,10 @@ use crate::plan::given::{Fate, Given};
 pub struct Goal {
     pub owner: Owner,
     pub count: u32,
+    /// How far above the count a rollout has put the target, or how far below.
+    pub offset: i32,
+    /// How many machines the rollout wants on top of the count.
+    pub surge: u32,
     /// The bounds to enforce. Where one is unset, the cloud's is kept unless it is in the way.
     pub min: Option<u32>,
     pub max: Option<u32>,
@@ -17,13 +22,19 @@ pub struct Goal {
 }
 
 impl Goal {
-    pub fn new(given: &Given, owner: Owner) -> Self {
+    /// `noted` is the offset on record, for a cloud's target of `target`.
+    pub fn new(given: &Given, owner: Owner, target: u32, noted: i32) -> Self {
         let spec = given.spec;
-        let as_it_is = Self { owner, count: given.target(), min: None, max: None, switch: None };
+        let as_it_is = Self { owner, count: target, offset: 0, surge: 0, min: None, max: None, switch: None };
+        let count = owner.count(spec, target.saturating_sub_signed(noted));
+        // A count that has risen takes the surge in, and one that has fallen needs no refill.
+        let offset = within(noted, difference(target, count));
         match given.fate {
             Fate::Lives => Self {
                 owner,
-                count: owner.count(spec, given.target()),
+                count,
+                offset,
+                surge: offset.max(0).unsigned_abs(),
                 min: spec.min_replicas,
                 max: spec.max_replicas,
                 switch: match spec.autoscaling {
@@ -39,6 +50,25 @@ impl Goal {
             }
             Fate::LetsGo => as_it_is,
         }
+    }
+
+    /// The target at which the count is right, given what a rollout has done so far.
+    pub fn level(&self) -> u32 {
+        self.count.saturating_add_signed(self.offset)
+    }
+
+    /// The target to reach.
+    pub fn aim(&self) -> u32 {
+        self.count + self.surge
+    }
+
+    /// An autoscaler would take back a surge that the minimum does not hold up.
+    pub fn surges_by_minimum(&self, group: &Group) -> bool {
+        self.owner == Owner::Autoscaler && group.bounds.is_some() && group.limits.minimum_launches
+    }
+
+    pub fn can_grow(&self, group: &Group) -> bool {
+        group.limits.accepts_target || self.surges_by_minimum(group)
     }
 
     pub fn flips_switch(&self, group: &Group) -> Option<bool> {

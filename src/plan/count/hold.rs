@@ -17,11 +17,11 @@ pub struct Held {
 
 pub fn weigh(given: &Given, last: Option<&Ledger>, mut ledger: Ledger, goal: &Goal) -> Held {
     let (pool, target, count) = (given.pool, ledger.target, goal.count);
-    let surplus = target.saturating_sub(count);
+    let surplus = target.saturating_sub(goal.level());
     if surplus <= given.spec.scale_in.largest_unasked_shrink(target) && (surplus == 0 || count > 0) {
         ledger.hold = None;
     }
-    if surplus == 0 {
+    if target <= count {
         ledger.waived.clear();
     }
 
@@ -91,7 +91,8 @@ pub fn how_to_confirm(given: &Given, count: u32, is_usable: bool) -> String {
 /// Whether the pool's status still reports a hold that its confirmation releases.
 pub fn reports_answered_hold(pool: &MachinePool) -> bool {
     let Some(ledger) = pool.status.as_ref().and_then(|status| status.ledger.as_ref()) else { return false };
+    let surge = pool.status.as_ref().and_then(|status| status.surge_replicas).unwrap_or(0);
     (ledger.hold.is_some() || !ledger.doubted.is_empty())
-        && pool.confirms(Owner::of(pool).count(&pool.spec, ledger.target))
+        && pool.confirms(Owner::of(pool).count(&pool.spec, ledger.target.saturating_sub(surge)))
         && (ledger.confirmable || !pool.has_spent_confirmation())
 }

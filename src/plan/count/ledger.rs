@@ -64,11 +64,11 @@ pub fn weigh(given: &Given, group: &Group, last: Option<Ledger>, goal: &Goal) ->
         ledger.hold = Some(HoldCause::HandBack);
     } else if asked_anew || max != last.max && asked.is_none() {
         // The user's word covers the machines that they could see, and not a surge since then.
-        let unseen = target.saturating_sub(last.target.max(goal.count));
+        let unseen = target.saturating_sub(last.target.max(goal.level()));
         let is_surprise = unseen > given.spec.scale_in.largest_unasked_shrink(target);
         ledger.hold = is_surprise.then_some(HoldCause::Drift).or(ledger.hold.filter(|_| !asked_anew));
         ledger.waived.clear();
-    } else if target > last.target.max(goal.count) {
+    } else if target > last.target.max(goal.level()) {
         let since = last.over_since.unwrap_or(given.clock.stamp);
         if let alarm @ Some(_) = given.clock.until(since, group.limits.surplus_grace) {
             let message = format!(
@@ -82,7 +82,7 @@ pub fn weigh(given: &Given, group: &Group, last: Option<Ledger>, goal: &Goal) ->
             };
         }
         (ledger, effects) = drifted(given, ledger, goal);
-    } else if target < last.target.min(goal.count) && !group.limits.reclaims_lower_target {
+    } else if target < last.target.min(goal.level()) && !group.limits.reclaims_lower_target {
         (ledger, effects) = drifted(given, ledger, goal);
     }
     conclude(given, Some(&last), ledger, goal, effects)
@@ -112,13 +112,13 @@ fn conclude(
     goal: &Goal,
     effects: Effects,
 ) -> Weighing {
-    ledger.restored |= ledger.target == goal.count;
+    ledger.restored |= ledger.target == goal.level();
     let third = ledger.undone.get(CONTESTED_AFTER - 1).copied();
     let contested_until = third.and_then(|at| given.clock.until(at, DAY));
     if third.is_some() && contested_until.is_none() {
         ledger.undone.clear();
     }
-    let contest = contested_until.filter(|_| ledger.target != goal.count).map(|_| {
+    let contest = contested_until.filter(|_| ledger.target != goal.level()).map(|_| {
         let message = format!(
             "Another writer undid the count of {} three times in a day, so the operator has stopped; the \
              cloud's target is {}. If that is an autoscaler, set autoscaling: Enabled. Any edit to the spec, \

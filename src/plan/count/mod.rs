@@ -7,6 +7,7 @@ mod hold;
 mod ledger;
 mod owner;
 mod ownership;
+mod surge;
 #[cfg(test)]
 mod tests;
 mod vacancy;
@@ -16,6 +17,7 @@ pub use goal::Goal;
 pub use hold::{how_to_confirm, reports_answered_hold};
 pub use owner::Owner;
 pub use ownership::{Ownership, ownership};
+pub use surge::{Newcomer, Surge, difference};
 
 use super::gate::{Gate, Idleness};
 use super::given::{Fate, Given};
@@ -28,6 +30,14 @@ use crate::model::{Group, LaunchFailure};
 
 pub struct Count<'a> {
     pub goal: Goal,
+    /// Above this, machines go for no other cause than the count, once our writes have taken effect.
+    pub shrinks_to: u32,
+    /// Someone who does not own the count has taken the surge away.
+    pub lost_surge: bool,
+    /// The zones of the machines that the surge is for, and that have none beside them yet.
+    pub surge_zones: Vec<String>,
+    /// The read shows the outcome of all our writes, and more may be made.
+    is_settled: bool,
     pub ledger: Option<Ledger>,
     /// Why the size is left as it is.
     pub objection: Option<Finding>,
@@ -51,18 +61,34 @@ pub fn settle<'a>(
     trust: Trust,
     owner: Owner,
 ) -> Count<'a> {
-    let goal = Goal::new(given, owner);
+    let is_settled = gate.is_open() && trust == Trust::Settled;
+    let owed = Borrowed::read(given, is_settled);
+    let goal_at = |target| Goal::new(given, owner, target, owed.offset_at(given, target));
+    let (goal, expected) = (goal_at(given.target()), goal_at(journal.expected_target(given)));
+    let lost_surge = is_settled
+        && owner != Owner::Autoscaler
+        && owed.surge.as_ref().zip(given.group()).is_some_and(|(surge, group)| {
+            surge.was_taken(group.target) && !group.limits.reclaims_lower_target
+        });
+    let (goal, borrowed) = match given.group().filter(|_| is_settled && given.fate == Fate::Lives) {
+        Some(group) => anchor(given, group, goal, owed),
+        None => (goal, owed),
+    };
     // Whatever was agreed before, taking the group is an adoption.
     let last = record.ledger.clone().filter(|_| Rival::of(given.pool).holds);
     let last = last.map(|ledger| ledger::carry_over(given, ledger, journal, owner));
     let unweighed = Count {
         goal,
+        shrinks_to: if is_settled { goal.aim() } else { expected.aim() },
+        lost_surge,
+        is_settled,
+        surge_zones: Vec::new(),
         launch_failure: vacancy::launch_failure(given, last.as_ref()),
         ledger: last.clone(),
         objection: None,
         retarget: None,
         spends_confirmation: false,
-        borrowed: Borrowed::read(given, gate.is_open() && trust == Trust::Settled),
+        borrowed,
         nodes_seen_on: nodes_seen_on(given, record),
         effects: Effects::default(),
     };
@@ -90,20 +116,45 @@ pub fn settle<'a>(
         }
         _ => unweighed,
     };
-    let count = Count { objection: impossible(given, group, &goal).or(weighed.objection), ..weighed };
-    match count
-        .ledger
-        .clone()
-        .filter(|_| count.objection.is_none() && trust == Trust::Settled && gate.is_open())
-    {
-        Some(ledger) if given.fate != Fate::LetsGo => {
-            let short_since = record.ledger.as_ref().and_then(|ledger| ledger.short_since);
-            let vacancy = vacancy::settle(given, group, &goal, ledger, short_since, count.launch_failure);
-            let effects = count.effects.and(Effects::alarm(vacancy.alarm));
-            Count { ledger: Some(vacancy.ledger), retarget: vacancy.retarget, effects, ..count }
-        }
-        _ => count,
-    }
+    Count { objection: impossible(given, group, &goal).or(weighed.objection), ..weighed }
+}
+
+/// Notes the surge as a read that can be trusted shows it.
+fn anchor(given: &Given, group: &Group, goal: Goal, mut owed: Borrowed) -> (Goal, Borrowed) {
+    let goal = owed.surge.as_ref().map_or(goal, |surge| {
+        // A refill that the cloud takes from nobody but its autoscaler is left to that.
+        let least = if goal.can_grow(group) { i32::MIN } else { 0 };
+        Goal::new(given, goal.owner, group.target, goal.offset.clamp(least, surge.accounted(given, group)))
+    });
+    owed.surge = owed.surge.map(|surge| surge.settled(group, goal.offset));
+    owed.max.iter_mut().for_each(|debt| debt.for_rollout &= goal.count <= debt.was);
+    (goal, owed)
+}
+
+/// What a rollout asks of the count.
+#[derive(Clone, Default)]
+pub struct Extra {
+    /// How many machines it wants on top.
+    pub surge: u32,
+    pub zones: Vec<String>,
+    /// The machines that are still on trial, or stand in for an old one.
+    pub newcomers: Vec<Newcomer>,
+}
+
+/// Takes in what a rollout asks, and then sees to the empty places.
+pub fn aim<'a>(given: &Given<'a>, record: &Record, mut count: Count<'a>, extra: &Extra) -> Count<'a> {
+    (count.goal.surge, count.surge_zones) = (extra.surge, extra.zones.clone());
+    count.borrowed.surge.iter_mut().for_each(|noted| noted.newcomers.clone_from(&extra.newcomers));
+    let Some(group) = given.group().filter(|_| count.is_settled && given.fate != Fate::LetsGo) else {
+        return count;
+    };
+    let is_lent = count.borrowed.lent_max(given).is_some();
+    count.borrowed.surge.take_if(|surge| surge.is_over(group) && !is_lent);
+    let Some(ledger) = count.ledger.clone().filter(|_| count.objection.is_none()) else { return count };
+    let short_since = record.ledger.as_ref().and_then(|ledger| ledger.short_since);
+    let vacancy = vacancy::settle(given, group, &count.goal, ledger, short_since, count.launch_failure);
+    let effects = count.effects.and(Effects::alarm(vacancy.alarm));
+    Count { ledger: Some(vacancy.ledger), retarget: vacancy.retarget, effects, ..count }
 }
 
 fn impossible(given: &Given, group: &Group, goal: &Goal) -> Option<Finding> {
@@ -120,7 +171,7 @@ fn impossible(given: &Given, group: &Group, goal: &Goal) -> Option<Finding> {
         Fate::Lives
             if !group.limits.accepts_target
                 && goal.owner != Owner::Autoscaler
-                && goal.count != group.target =>
+                && goal.level() != group.target =>
         {
             let message = "The cloud takes no count while the group's own autoscaler is on. \
                            Switch that off in the cloud, or let it own the count with autoscaling: Detect.";

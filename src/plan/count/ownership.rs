@@ -1,11 +1,13 @@
 //! The verdict on who owns the count, and the copy of the cloud's count to `spec.replicas`, which must not
 //! start a war with whoever else writes that.
 
+use super::borrowed::Borrowed;
 use super::owner::Owner;
 use crate::api::annotations::MANAGED_BY;
 use crate::api::{Author, Autoscaler, Autoscaling, Finding, Reason};
 use crate::model::{Evidence, Group};
 use crate::plan::given::{Fate, Given};
+use crate::plan::journal::Journal;
 use crate::plan::output::{Effects, Notice};
 use crate::plan::record::Record;
 
@@ -26,7 +28,7 @@ pub struct Ownership {
     pub effects: Effects,
 }
 
-pub fn ownership(given: &Given, record: &Record) -> Ownership {
+pub fn ownership(given: &Given, record: &Record, journal: &Journal) -> Ownership {
     let last = given.status.autoscaler.clone();
     let standing = Ownership {
         owner: Owner::new(given.pool, last.is_some()),
@@ -68,7 +70,7 @@ pub fn ownership(given: &Given, record: &Record) -> Ownership {
             Ownership { doubt: Some(Finding::new(Reason::AutoscalerUnknown, message)), ..standing }
         }
     };
-    with_copy(given, group, ownership)
+    with_copy(given, group, journal, ownership)
 }
 
 /// What the pool itself says, if it does not leave it to the evidence.
@@ -91,12 +93,17 @@ fn news(last: Option<&Autoscaler>, now: Option<&Autoscaler>) -> Option<Notice> {
     }
 }
 
-fn with_copy(given: &Given, group: &Group, ownership: Ownership) -> Ownership {
-    let count = given.spec.clamp(group.target).min(MOST_REPLICAS);
+fn with_copy(given: &Given, group: &Group, journal: &Journal, ownership: Ownership) -> Ownership {
+    let offset = Borrowed::read(given, false).offset_at(given, group.target);
+    let count = given.spec.clamp(group.target.saturating_sub_signed(offset)).min(MOST_REPLICAS);
     let (replicas, author, autoscaler) = match (given.pool.replicas(), ownership.autoscaler.clone()) {
         (None, _) => return Ownership { copy: Some(count), ..ownership },
         // During an upgrade the target can hold a surge, and whoever scaled from there would start too high.
         (Some((replicas, _)), _) if replicas == count || group.bar().is_some() => return ownership,
+        // So can a read from before a removal.
+        (Some((_, Author::Operator)), _) if journal.is_behind && !journal.trail.removed.is_empty() => {
+            return ownership;
+        }
         (Some((_, Author::Operator)), _) => return Ownership { copy: Some(count), ..ownership },
         (Some(_), None) => return ownership,
         (Some((replicas, author)), Some(autoscaler)) => (replicas, author, autoscaler),

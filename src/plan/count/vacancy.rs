@@ -49,13 +49,13 @@ pub fn settle(
         // The second half of a removal. It is due even if the machines are wanted back by now.
         return when_due(ledger, written.max(filled), None);
     }
-    if goal.count.max(filled) < group.target {
+    if goal.aim().max(filled) < group.target {
         let since = short_since.unwrap_or(clock.stamp);
         let alarm = clock.until(since, ABSENCE).filter(|_| failure.is_none());
-        return when_due(Ledger { short_since: Some(since), ..ledger }, goal.count.max(filled), alarm);
+        return when_due(Ledger { short_since: Some(since), ..ledger }, goal.aim().max(filled), alarm);
     }
     let is_own_failure = failure.is_some_and(|it| it.needs_resending) && ledger.written == Some(group.target);
-    match ledger.grown_at.zip(ledger.written_at).filter(|_| is_own_failure && goal.count == group.target) {
+    match ledger.grown_at.zip(ledger.written_at).filter(|_| is_own_failure && goal.aim() == group.target) {
         Some((first, last)) => {
             // Waiting as long again as all the tries have taken doubles the wait each time.
             let pause = last.duration_since(first).unsigned_abs().clamp(SOONEST_RESEND, LATEST_RESEND);

@@ -12,6 +12,7 @@ mod steps;
 mod tests;
 
 pub use aftermath::{Aftermath, aftermath};
+pub use steps::ask;
 
 use super::departure::{Departure, Move, Wait};
 use super::gate::Gate;

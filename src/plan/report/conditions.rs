@@ -10,23 +10,29 @@ use crate::plan::clock::Clock;
 use crate::plan::given::Given;
 use crate::plan::words::{first_few, machines};
 
-struct Statement {
+pub struct Statement {
     type_: &'static str,
     holds: Option<bool>,
     reason: String,
     message: String,
 }
 
-fn state(type_: &'static str, holds: Option<bool>, reason: &str, message: impl Into<String>) -> Statement {
+pub fn state(
+    type_: &'static str,
+    holds: Option<bool>,
+    reason: &str,
+    message: impl Into<String>,
+) -> Statement {
     Statement { type_, holds, reason: reason.to_owned(), message: message.into() }
 }
 
-pub fn all(given: &Given, finding: &Finding) -> Vec<Condition> {
+pub fn all(given: &Given, finding: &Finding, up_to_date: Statement) -> Vec<Condition> {
     let paused = match given.pool.is_paused() {
         true => state("Paused", Some(true), "Paused", format!("Remove the annotation {PAUSED} to go on.")),
         false => state("Paused", Some(false), "NotPaused", ""),
     };
-    let details = [paused, nodes_ready(given)].into_iter().chain(given.group().map(|group| scaling(group)));
+    let details =
+        [paused, nodes_ready(given), up_to_date].into_iter().chain(given.group().map(|group| scaling(group)));
     merged(&given.status.conditions, kstatus(finding).into_iter().chain(details), given.clock)
 }
 

@@ -62,8 +62,10 @@ fn upkeep(Stages { gate, upkeep, .. }: &Stages) -> Vec<Note> {
 }
 
 fn finalizers(given: &Given, stages: &Stages, parting: &Parting) -> Option<Vec<String>> {
-    let has_duties =
-        deletes_group(given.spec) || !stages.roster.departures.is_empty() || !stages.borrowed().is_empty();
+    let has_duties = deletes_group(given.spec)
+        || !stages.roster.departures.is_empty()
+        || !stages.borrowed().is_empty()
+        || stages.hints.exist;
     let others =
         given.pool.metadata.finalizers.iter().flatten().filter(|finalizer| *finalizer != FINALIZER).cloned();
     match (given.has_finalizer(), given.fate) {

@@ -59,7 +59,7 @@ pub fn trouble(group: &Group, count: &Count) -> Option<Finding> {
 pub fn progress(group: &Group, count: &Count) -> Option<Finding> {
     let (target, filled) = (group.target, group.filled());
     let running = group.count(|machine| machine.phase == Phase::Running);
-    if count.goal.owner.asked().is_none() && count.goal.count == target {
+    if count.goal.owner.asked().is_none() && count.goal.level() == target {
         None
     } else if running < target {
         Some(Finding::new(Reason::ScalingUp, format!("{running} of {} running.", machines(target))))

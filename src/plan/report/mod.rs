@@ -5,6 +5,7 @@ mod edit;
 mod health;
 mod inventory;
 mod parting;
+mod rolling;
 mod stages;
 #[cfg(test)]
 mod tests;
@@ -28,11 +29,22 @@ pub fn plan(given: &Given, record: &Record, stages: Stages) -> Plan {
     let edit = edit::edit(given, &stages, &parting);
     let own = effects(given, &stages, &finding);
 
-    let Stages { ownership, count, journal, wants, roster, aftermath, dispatch, .. } = stages;
-    let all =
-        [journal.effects, ownership.effects, count.effects, wants.effects, roster.effects, aftermath.effects];
-    let Effects { notices, mut steps, alarm, moving } =
-        all.into_iter().chain([dispatch.effects, own, parting.effects]).collect();
+    let Stages {
+        ownership, count, journal, due, shrink, rollout, hints, roster, aftermath, dispatch, ..
+    } = stages;
+    let all = [
+        journal.effects,
+        ownership.effects,
+        count.effects,
+        due.effects,
+        shrink.effects,
+        rollout.effects,
+        roster.effects,
+    ];
+    let Effects { notices, mut steps, alarm, moving } = all
+        .into_iter()
+        .chain([hints.effects, aftermath.effects, dispatch.effects, own, parting.effects])
+        .collect();
     // Steps that hang must not keep the others from being tried.
     steps.sort_by_cached_key(|step| given.memory.setback(&step.subject()).is_some());
     let (send, steps) = if parting.is_released { (None, Vec::new()) } else { (dispatch.send, steps) };
@@ -41,10 +53,10 @@ pub fn plan(given: &Given, record: &Record, stages: Stages) -> Plan {
 }
 
 fn status(given: &Given, stages: &Stages, parting: &Parting, finding: &Finding) -> Status {
-    let Stages { claim, ownership, count, wants, roster, aftermath, dispatch, .. } = stages;
+    let Stages { claim, ownership, count, rollout, roster, aftermath, dispatch, .. } = stages;
     let is_holder = claim.is_staked() && !parting.is_released;
     // A confirmation releases only what a person was shown.
-    let shown = wants.shortfall.as_ref().filter(|shortfall| shortfall.finding == *finding);
+    let shown = stages.shortfall().filter(|shortfall| shortfall.finding == *finding);
     let doubted = shown.map(|shortfall| shortfall.doubted.clone()).unwrap_or_default();
     let mut status = Status {
         cloud: Some(given.spec.block.names().kind().to_owned()),
@@ -57,8 +69,13 @@ fn status(given: &Given, stages: &Stages, parting: &Parting, finding: &Finding) 
         evicted_controllers: aftermath.controllers.clone(),
         homeless_pods: aftermath.homeless.clone(),
         letting_go_since: parting.since,
-        conditions: conditions::all(given, &verdict::with_postscripts(given, stages, finding)),
-        ..inventory::facts(given)
+        rollout: rollout.status.clone(),
+        conditions: conditions::all(
+            given,
+            &verdict::with_postscripts(given, stages, finding),
+            rolling::currency(given, stages),
+        ),
+        ..inventory::facts(given, &count.goal)
     };
     if parting.is_released {
         // Another finalizer may keep the pool around.

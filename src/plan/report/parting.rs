@@ -5,6 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::stages::Stages;
+use crate::api::Stage;
 use crate::plan::gate::Gate;
 use crate::plan::given::{Fate, Given};
 use crate::plan::journal::{Flight, Lane};
@@ -37,10 +38,13 @@ pub fn weigh(given: &Given, record: &Record, stages: &Stages) -> Parting {
 /// A Node whose machine is being removed stays cordoned, or pods would land on it.
 fn let_go(given: &Given, since: Timestamp, stages: &Stages) -> Parting {
     let Stages { gate, journal, roster, sizing, dispatch, .. } = stages;
-    let marked: Vec<_> = roster.departures.iter().filter(|it| it.called_off).map(|it| it.name()).collect();
+    let marked = roster.departures.iter().filter(|it| it.called_off).map(|it| it.name());
+    let marked: Vec<_> =
+        marked.chain(stages.hints.exist.then(|| "the Nodes of its rollout".to_owned())).collect();
     let flying = dispatch.flying(Lane::Size);
-    let may_spare_machine =
-        flying.is_some_and(|it| it.flight == Flight::InDoubt && !it.write.machines.is_empty());
+    let is_unshown = roster.departures.iter().any(|it| it.committed && it.stage < Stage::Terminating);
+    let may_fail = |flight| flight == Flight::InDoubt || flight == Flight::Running && is_unshown;
+    let may_spare_machine = flying.is_some_and(|it| may_fail(it.flight) && !it.write.machines.is_empty());
     let may_repay = !stages.borrowed().is_empty()
         && match gate {
             Gate::Open => sizing.order.is_some() || flying.is_some() || journal.is_behind,
@@ -52,7 +56,7 @@ fn let_go(given: &Given, since: Timestamp, stages: &Stages) -> Parting {
         return Parting { is_released: false, since: Some(since), effects: Effects::alarm(deadline) };
     }
     let marked = (!marked.is_empty()).then(|| format!("Its marks may still be on {}.", first_few(marked)));
-    let left = stages.borrowed().reminder().into_iter().chain(marked);
+    let left = stages.borrowed().reminder(given).into_iter().chain(marked);
     let notices = left.map(|left| Notice::warning("LeftBehind", format!("The pool is deleted. {left}")));
     Parting { is_released: true, since: None, effects: Effects::notices(notices) }
 }

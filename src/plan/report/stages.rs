@@ -4,10 +4,11 @@ use crate::plan::count::{Borrowed, Count, Ownership};
 use crate::plan::drain::Aftermath;
 use crate::plan::gate::{Claim, Gate};
 use crate::plan::journal::{Dispatch, Journal};
+use crate::plan::rollout::{Hints, Rollout};
 use crate::plan::roster::Roster;
 use crate::plan::size::Sizing;
 use crate::plan::upkeep::Upkeep;
-use crate::plan::wants::Wants;
+use crate::plan::wants::{Due, Shortfall, Shrink};
 
 pub struct Stages<'a> {
     pub claim: Claim,
@@ -16,7 +17,10 @@ pub struct Stages<'a> {
     pub ownership: Ownership,
     pub count: Count<'a>,
     pub journal: Journal,
-    pub wants: Wants,
+    pub due: Due,
+    pub shrink: Shrink,
+    pub rollout: Rollout,
+    pub hints: Hints,
     pub roster: Roster,
     pub aftermath: Aftermath,
     pub sizing: Sizing,
@@ -26,10 +30,21 @@ pub struct Stages<'a> {
 
 impl Stages<'_> {
     /// A debt is noted together with the write that incurs it.
-    pub fn borrowed(&self) -> &Borrowed {
+    pub fn borrowed(&self) -> Borrowed {
         let order = self.sizing.order.as_ref();
         let is_recorded = order
             .is_some_and(|order| self.dispatch.entries.iter().any(|it| it.write.has_aim_of(&order.write)));
-        self.sizing.borrowed.as_ref().filter(|_| is_recorded).unwrap_or(&self.count.borrowed)
+        let owed =
+            self.sizing.borrowed.as_ref().filter(|_| is_recorded).unwrap_or(&self.count.borrowed).clone();
+        // While a write stands refused, a move of the target is someone else's.
+        let is_sent = order
+            .zip(self.dispatch.send.as_ref())
+            .is_some_and(|(order, send)| send.write.has_aim_of(&order.write));
+        Borrowed { surge: self.sizing.surge.clone().filter(|_| is_sent).or(owed.surge), ..owed }
+    }
+
+    /// Why machines stay that should go.
+    pub fn shortfall(&self) -> Option<&Shortfall> {
+        self.shrink.shortfall.as_ref().or(self.rollout.shortfall.as_ref())
     }
 }

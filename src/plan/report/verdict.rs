@@ -1,12 +1,12 @@
 //! What the `Ready` condition says: of all that is under way or in the way, the first that a person needs to know.
 
-use super::health;
 use super::parting::Parting;
 use super::stages::Stages;
+use super::{health, rolling};
 use crate::api::{Action, Finding, Outlook, Reason, Write};
 use crate::model::{Group, Machine};
 use crate::plan::count::Owner;
-use crate::plan::departure::{Departure, Wait};
+use crate::plan::departure::{Cause, Departure, Wait};
 use crate::plan::gate::{Gate, Idleness, edit_refused};
 use crate::plan::given::{Fate, Given};
 use crate::plan::journal::{Lane, awaited};
@@ -34,7 +34,7 @@ pub fn verdict(given: &Given, stages: &Stages, parting: &Parting) -> Finding {
         (Gate::Idle(idleness), Some(group)) => {
             node_refusal(stages).unwrap_or_else(|| idle(given, group, stages, *idleness))
         }
-        (Gate::Open, Some(group)) => acting(given, group, stages),
+        (Gate::Open, Some(group)) => rolling::retell(given, group, stages, acting(given, group, stages)),
         (Gate::Open | Gate::Idle(_), None) => {
             let waiting = || Finding::new(Reason::Creating, "The group is being made.");
             stages.dispatch.finding(Lane::Size).or(stages.sizing.impasse.clone()).unwrap_or_else(waiting)
@@ -57,10 +57,13 @@ pub fn with_postscripts(given: &Given, stages: &Stages, finding: &Finding) -> Fi
     let parts = [
         Some(finding.message.clone()),
         homeless,
-        stages.borrowed().reminder().filter(|_| is_hands_off),
+        stages.borrowed().reminder(given).filter(|_| is_hands_off),
         release,
     ];
-    Finding::new(finding.reason, parts.into_iter().flatten().collect::<Vec<_>>().join(" "))
+    Finding::new(
+        finding.reason,
+        parts.into_iter().flatten().chain(rolling::postscripts(stages)).collect::<Vec<_>>().join(" "),
+    )
 }
 
 /// For a pool that is not acted on in this pass.
@@ -74,8 +77,10 @@ fn idle(given: &Given, group: &Group, stages: &Stages, idleness: Idleness) -> Fi
         || upkeep.refusal.is_some();
     let difference = if given.fate != Fate::Lives {
         "The group is to be deleted".to_owned()
-    } else if group.target != count.goal.count {
+    } else if group.target != count.goal.level() {
         format!("The spec asks for {} and the cloud's target is {}", machines(count.goal.count), group.target)
+    } else if !stages.due.machines.is_empty() || count.goal.offset != 0 {
+        "Machines are to be replaced".to_owned()
     } else if has_work || is_half_removed || idleness == Idleness::Adopting && !roster.departures.is_empty() {
         "The group's settings differ from the spec".to_owned()
     } else {
@@ -93,7 +98,7 @@ fn idle(given: &Given, group: &Group, stages: &Stages, idleness: Idleness) -> Fi
 }
 
 fn acting(given: &Given, group: &Group, stages: &Stages) -> Finding {
-    let Stages { drain_gate, count, wants, roster, sizing, dispatch, .. } = stages;
+    let Stages { drain_gate, count, roster, sizing, dispatch, .. } = stages;
     // A removal is told as part of the shrink, and a target that is only sent again as the failure that it answers.
     let is_news = |write: &Write| {
         write.action != Action::Remove && (write.target.is_none() || write.target != write.from)
@@ -103,7 +108,11 @@ fn acting(given: &Given, group: &Group, stages: &Stages) -> Finding {
         || dispatch.entries.iter().map(|entry| &entry.write).filter(|write| Lane::of(write) == Lane::Size);
     let halt = match drain_gate {
         Gate::Closed(objection) => Some(objection),
-        Gate::Frozen(finding) if group.target != count.goal.count || !roster.departures.is_empty() => {
+        Gate::Frozen(finding)
+            if group.target != count.goal.count
+                || !roster.departures.is_empty()
+                || stages.rollout.status.is_some() =>
+        {
             Some(finding)
         }
         _ => None,
@@ -118,7 +127,7 @@ fn acting(given: &Given, group: &Group, stages: &Stages) -> Finding {
         })
         .or_else(|| node_refusal(stages))
         .or_else(|| shrinking(given, group, stages))
-        .or_else(|| wants.shortfall.as_ref().map(|shortfall| shortfall.finding.clone()))
+        .or_else(|| stages.shortfall().map(|shortfall| shortfall.finding.clone()))
         .or_else(|| size_writes().find(|write| write.action == Action::Remove || is_news(write)).map(awaited))
         .or_else(|| sizing.impasse.clone())
         .or_else(|| unfinished(given, group, stages))
@@ -143,12 +152,13 @@ fn shrinking(given: &Given, group: &Group, stages: &Stages) -> Option<Finding> {
     let departures = &stages.roster.departures;
     let blocked = first_few(departures.iter().filter_map(|departure| blockage(given, departure)));
     if !blocked.is_empty() {
-        let cure = match departures
-            .iter()
-            .all(|it| it.blocker().is_none() || matches!(it.wait, Some(Wait::Room(_))))
-        {
-            true => "Make room, scale back up, or set scaleIn.whenNoRoom: Proceed",
-            false => "Mend that, scale back up, or set scaleIn.drainTimeout",
+        let blocked_ones = || departures.iter().filter(|departure| departure.blocker().is_some());
+        let lack_room = blocked_ones().all(|it| matches!(it.wait, Some(Wait::Room(_))));
+        let cure = match (lack_room, blocked_ones().all(|it| it.cause == Cause::ScaleIn)) {
+            (true, true) => "Make room, scale back up, or set scaleIn.whenNoRoom: Proceed",
+            (true, false) => "Make room: a replacement waits for that",
+            (false, true) => "Mend that, scale back up, or set scaleIn.drainTimeout",
+            (false, false) => "Mend that, or set scaleIn.drainTimeout",
         };
         return Some(Finding::new(Reason::DrainBlocked, format!("{blocked}. {cure}.")));
     }

@@ -32,8 +32,8 @@ fn is_moving(given: &Given, departure: &Departure) -> bool {
         && given.is_ready(&departure.key)
 }
 
-/// Starts the drains for which there is a place, a turn and room.
-pub fn start(given: &Given, mut roster: Roster, gate: &Gate) -> Result<Roster, Need> {
+/// Starts the drains for which there is a place, a turn and room. Replacements need `may_replace` too.
+pub fn start(given: &Given, mut roster: Roster, gate: &Gate, may_replace: bool) -> Result<Roster, Need> {
     if !gate.is_open() || given.spec.scale_in.drain == Drain::Skip {
         return Ok(roster);
     }
@@ -68,7 +68,8 @@ pub fn start(given: &Given, mut roster: Roster, gate: &Gate) -> Result<Roster, N
     let is_own = |departure: &Departure| departure.node.is_some() && departure.node == given.seen.own_node;
     for index in 0..departures.len() {
         let departure = departures[index].clone();
-        if !departure.is_open() || departure.drain_started.is_some() || departure.node.is_none() {
+        let is_held = departure.cause.is_replacement() && !may_replace;
+        if !departure.is_open() || departure.drain_started.is_some() || departure.node.is_none() || is_held {
             continue;
         }
         // The operator's own Node waits for the others, in case the operator finds nowhere else to run.
@@ -103,8 +104,11 @@ pub fn start(given: &Given, mut roster: Roster, gate: &Gate) -> Result<Roster, N
 /// Takes in each departure's move, but for those that would set a blocked drain going with no turn free.
 pub fn ration(given: &Given, roster: Roster, moves: Vec<Move>) -> Roster {
     let will_move = |next: &Move| next.departure.as_ref().is_some_and(|it| is_moving(given, it));
+    let earlier_stage = |before: &Departure, next: &Move| {
+        next.departure.as_ref().map_or(before.stage, |it| it.stage.min(before.stage))
+    };
     let resumes = |before: &Departure, next: &Move| {
-        !is_moving(given, before) && before.stage < Stage::Removing && will_move(next)
+        !is_moving(given, before) && earlier_stage(before, next) < Stage::Removing && will_move(next)
     };
     // A removal that the cloud refused is only being tried again.
     let is_refused = |before: &Departure| before.stage == Stage::Removing && before.wait.is_some();
@@ -122,7 +126,11 @@ pub fn ration(given: &Given, roster: Roster, moves: Vec<Move>) -> Roster {
                 drains.moving += 1;
             } else {
                 drains.waiting += 1;
-                next = before.halted(given, Wait::Turn).with(Effects::alarm(given.clock.after(POLL)));
+                let stage = earlier_stage(&before, &next);
+                next = before
+                    .at(stage, given.clock)
+                    .halted(given, Wait::Turn)
+                    .with(Effects::alarm(given.clock.after(POLL)));
             }
         }
         departures.extend(next.departure);

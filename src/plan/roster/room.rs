@@ -13,7 +13,8 @@ const PACE: Duration = Duration::from_secs(10);
 
 /// The pods that keep `departure` from starting, with those that have started gone too.
 pub fn lacking(given: &Given, all: &[Departure], departure: &Departure) -> Result<Option<String>, Need> {
-    let waits = given.spec.scale_in.when_no_room == WhenNoRoom::Wait && given.fate == Fate::Lives;
+    let is_asked_to = given.spec.scale_in.when_no_room == WhenNoRoom::Wait;
+    let waits = (is_asked_to || departure.cause.is_replacement()) && given.fate == Fate::Lives;
     if !waits || !given.is_ready(&departure.key) {
         return Ok(None);
     }

@@ -109,6 +109,9 @@ impl Scene {
             deleted: false,
             preference: Preference::None,
             marking: None,
+            hint: None,
+            taints: Vec::new(),
+            wants_replacing: false,
             label: None,
         });
         self
@@ -122,12 +125,12 @@ impl Scene {
     pub fn set_target(&mut self, target: u32) -> &mut Self {
         self.group.target = target;
         self.group.machines.truncate(target as usize);
-        while self.group.filled() < target && self.group.launch_failure.is_none() {
+        while self.group.filled() < target.min(self.quota) && self.group.launch_failure.is_none() {
             self.launched += 1;
             let name = format!("i-{}", self.launched);
             self.register(&name, &name).group.machines.push(Machine {
                 provider_id: ProviderId(name.clone()),
-                name,
+                name: name.clone(),
                 zone: "a".into(),
                 phase: Phase::Running,
                 state: "running".into(),
@@ -136,6 +139,19 @@ impl Scene {
                 outdated: false,
                 incarnation: None,
             });
+            self.origins.insert(name.clone(), self.group.template.clone());
+            (self.image)(self, &name);
+        }
+        if self.quota < u32::MAX {
+            self.group.launch_failure = (target > self.quota).then(|| "out of quota".to_owned().into());
+        }
+        self
+    }
+
+    pub fn template(&mut self, name: &str) -> &mut Self {
+        self.group.template = Some(name.into());
+        for machine in &mut self.group.machines {
+            machine.outdated = self.origins[&machine.name] != self.group.template;
         }
         self
     }
@@ -176,6 +192,7 @@ impl Scene {
                 node.marking.clone_from(marking);
                 node.cordoned = node.mark() >= Some(Mark::Cordoned);
             }
+            Step::Hint(node, hint) => self.node(&node.name).hint.clone_from(hint),
             Step::DeleteNode(node) => self.nodes.retain(|other| other.id != *node),
         }
         Outcome::Done
@@ -211,7 +228,7 @@ impl Scene {
             }
         };
         match change {
-            Change::Resize(Resize { target, min, max }) => {
+            Change::Resize(Resize { target, min, max, .. }) => {
                 group.bounds =
                     group.bounds.map(|it| Bounds { min: min.unwrap_or(it.min), max: max.unwrap_or(it.max) });
                 target.inspect(|&target| _ = self.set_target(target));

@@ -65,6 +65,16 @@ pub struct Scene {
     pub particulars: Particulars,
     pub attachments: Attachments,
     pub unscheduled: Vec<Unscheduled>,
+    pub replicas: Vec<Replica>,
+    pub births: HashMap<String, Timestamp>,
+    /// The Nodes on which a DaemonSet's pod is not ready.
+    pub failing_daemons: Vec<String>,
+    /// What becomes of each machine that is launched, by its name.
+    pub image: fn(&mut Self, &str),
+    /// The most machines that there can be.
+    pub quota: u32,
+    /// The template of each machine.
+    origins: HashMap<String, Option<String>>,
     /// How many pods a Node holds.
     pub slots: usize,
     pub refuses_nodes: bool,
@@ -107,7 +117,7 @@ pub fn rival(holds: bool) -> Rival {
 }
 
 impl Scene {
-    fn new(size: u32) -> Self {
+    pub fn new(size: u32) -> Self {
         let now = Timestamp::UNIX_EPOCH + Duration::from_hours(500_000);
         let metadata = json!({"namespace": "apps", "name": "workers", "uid": "own", "generation": 1, "creationTimestamp": now});
         let spec = json!({"aws": {"region": "here", "autoScalingGroup": "group"}, "replicas": size});
@@ -126,6 +136,12 @@ impl Scene {
             particulars: Particulars::default(),
             attachments: Attachments::default(),
             unscheduled: Vec::new(),
+            replicas: Vec::new(),
+            births: HashMap::new(),
+            failing_daemons: Vec::new(),
+            image: |_, _| {},
+            quota: u32::MAX,
+            origins: HashMap::new(),
             slots: 100,
             refuses_nodes: false,
             hides_pods: false,
@@ -158,6 +174,20 @@ impl Scene {
         self
     }
 
+    /// Lets a long time pass. While the pool is quiet, it gets a pass only when it asked for one.
+    pub fn wait(&mut self, seconds: u32) -> &mut Self {
+        let end = self.seen.now + Duration::from_secs(seconds.into());
+        while self.seen.now < end {
+            let before = self.last.clone();
+            if self.run(1).last.status == before.status && !self.last.moving && self.last.steps.is_empty() {
+                let left = end.duration_since(self.seen.now).unsigned_abs();
+                let quiet = self.last.look_again.map_or(left, |wait| wait.min(left));
+                self.seen.now += quiet.saturating_sub(Duration::from_secs(1));
+            }
+        }
+        self
+    }
+
     /// The operator is down for so long.
     pub fn restart(&mut self, seconds: u64) -> &mut Self {
         self.seen.now += Duration::from_secs(seconds);
@@ -185,14 +215,23 @@ impl Scene {
         match need {
             Need::Reading | Need::FreshRead => seen.fresh = true,
             Need::Operation(operation) => drop(asked.operations.insert(operation, self.progress.clone())),
-            Need::Particulars(machines) => asked
-                .particulars
-                .extend(machines.iter().map(|it| (it.provider_id.key(), self.particulars.clone()))),
+            Need::Particulars(machines) => asked.particulars.extend(machines.iter().map(|it| {
+                (
+                    it.provider_id.key(),
+                    Particulars {
+                        born: self.births.get(&it.name).copied().or(self.particulars.born),
+                        ..self.particulars.clone()
+                    },
+                )
+            })),
             Need::Workloads(_) if self.hides_pods => asked.failure = Some("cannot list pods".into()),
             Need::Workloads(nodes) => asked.workloads.extend(nodes.into_iter().map(|node| {
                 let pods =
                     self.pods.iter().filter(|(on, _)| *on == node).map(|(_, pod)| pod.clone()).collect();
-                (node, Workload { pods, ..Workload::default() })
+                let daemon = Replica { id: pod("daemon").id, controller: "daemon".into(), ready_since: None };
+                let unready_daemons =
+                    self.failing_daemons.contains(&node).then_some(daemon).into_iter().collect();
+                (node, Workload { pods, unready_daemons, ..Workload::default() })
             })),
             Need::Attachments(_) => asked.attachments = Some(self.attachments.clone()),
             Need::LiveNodes(machines) => asked.confirmed.extend(machines),
@@ -203,6 +242,9 @@ impl Scene {
                 let pods: Vec<_> =
                     self.pods.iter().map(|(node, pod)| (pod.id.clone(), node.as_str())).collect();
                 asked.layout = Some(Arc::new(Layout::of_slots(&nodes, &pods)));
+            }
+            Need::Replicas(namespaces) => {
+                asked.replicas.extend(namespaces.into_iter().map(|it| (it, self.replicas.clone())))
             }
             Need::Unscheduled => asked.unscheduled = Some(self.unscheduled.clone()),
         }

@@ -8,7 +8,7 @@ mod tests;
 
 use std::sync::Arc;
 
-use super::count::{Borrowed, Count, Goal};
+use super::count::{Borrowed, Count, Goal, Surge};
 use super::gate::Gate;
 use super::given::{Fate, Given, Sight};
 use super::journal::{Journal, Order, Trust};
@@ -22,6 +22,8 @@ pub struct Sizing {
     pub order: Option<Order>,
     /// What is owed once that order may have been sent, if it moves a bound.
     pub borrowed: Option<Borrowed>,
+    /// The note to leave before the order is sent, if it moves the target during a rollout.
+    pub surge: Option<Surge>,
     /// Why there can be no order, though one is called for.
     pub impasse: Option<Finding>,
 }
@@ -60,14 +62,17 @@ pub fn next(
         return Sizing::default();
     }
     // No machine is removed before the bounds allow it.
-    if let Some(sizing) = resize::next(given, group, count) {
+    if let Some(sizing) = resize::next(given, group, count, roster) {
         return sizing;
     }
-    let removal = || removal::next(given, group, journal, roster).filter(|_| trust == Trust::Settled);
-    let deletion =
-        || life::delete(given, group, journal, roster).filter(|_| given.fate == Fate::DeletesGroup);
+    let removal = || removal::next(given, group, count, journal, roster).filter(|_| trust == Trust::Settled);
+    let deletion = || {
+        life::delete(given, group, journal, roster)
+            .filter(|_| given.fate == Fate::DeletesGroup)
+            .map(Sizing::from)
+    };
     match drain_gate.is_open().then(|| removal().or_else(deletion)).flatten() {
-        Some(order) => order.into(),
+        Some(sizing) => sizing,
         None if goal.flips_switch(group).is_some()
             && group.target == goal.count
             && roster.departures.is_empty() =>

@@ -2,16 +2,24 @@
 
 use std::sync::Arc;
 
+use super::Sizing;
 use crate::api::Write;
 use crate::model::{Change, Group, Machine};
-use crate::plan::departure::Departure;
+use crate::plan::count::{Count, Surge};
+use crate::plan::departure::{Cause, Departure};
 use crate::plan::given::Given;
 use crate::plan::journal::{Journal, Order, last_try};
 use crate::plan::output::{About, Notice};
 use crate::plan::roster::Roster;
 use crate::plan::words::first_few;
 
-pub fn next(given: &Given, group: &Arc<Group>, journal: &Journal, roster: &Roster) -> Option<Order> {
+pub fn next(
+    given: &Given,
+    group: &Arc<Group>,
+    count: &Count,
+    journal: &Journal,
+    roster: &Roster,
+) -> Option<Sizing> {
     let above_floor = group.target.saturating_sub(group.limits.lowest_target());
     let drained = roster.drained();
     let drained = roster.open().filter(|departure| drained.contains(&departure.key));
@@ -36,14 +44,18 @@ pub fn next(given: &Given, group: &Arc<Group>, journal: &Journal, roster: &Roste
     let summary = format!("remove {}", first_few(machines.iter().map(|machine| machine.name.clone())));
     let ids = machines.iter().map(|machine| machine.provider_id.0.clone()).collect();
     let order = Order::change(given, group, Change::Remove(machines), summary);
-    Some(Order {
+    let rolled: i32 = leaving.iter().map(|(departure, _)| i32::from(departure.cause != Cause::ScaleIn)).sum();
+    let (from, to) = ((count.goal.offset, group.target), (count.goal.offset - rolled, target));
+    let surge = Surge::before_write(count.borrowed.surge.clone(), given, from, to);
+    let order = Order {
         write: Write { from: Some(group.target), target: Some(target), machines: ids, ..order.write },
         notices: leaving
             .into_iter()
             .flat_map(|(departure, machine)| farewells(given, departure, machine))
             .collect(),
         ..order
-    })
+    };
+    Some(Sizing { surge, ..order.into() })
 }
 
 fn farewells(given: &Given, departure: &Departure, machine: &Machine) -> Vec<Notice> {

@@ -3,18 +3,26 @@
 use std::sync::Arc;
 
 use super::Sizing;
-use crate::api::Write;
 use crate::api::annotations::BORROWED;
+use crate::api::{Stage, Write};
 use crate::model::{Change, Group, Resize};
-use crate::plan::count::{Borrowed, Count, Debt};
+use crate::plan::count::{Borrowed, Count, Debt, Surge, difference};
+use crate::plan::departure::Cause;
 use crate::plan::given::Given;
 use crate::plan::journal::Order;
 use crate::plan::output::Notice;
+use crate::plan::roster::Roster;
 use crate::plan::words::machines;
 
-pub fn next(given: &Given, group: &Arc<Group>, count: &Count) -> Option<Sizing> {
-    let resize @ Resize { target, min, max } =
-        Some(values(group, count)).filter(|it| *it != Resize::default())?;
+pub fn next(given: &Given, group: &Arc<Group>, count: &Count, roster: &Roster) -> Option<Sizing> {
+    let goal = &count.goal;
+    let drained = roster.open().filter(|it| it.stage == Stage::Removing && it.cause != Cause::ScaleIn);
+    let drained = drained.map(|_| 1).sum();
+    let Resize { target, min, max, .. } =
+        Some(values(group, count, drained)).filter(|it| *it != Resize::default())?;
+    let zones = if target > Some(group.target) { count.surge_zones.clone() } else { Vec::new() };
+    let resize = Resize { target, min, max, zones };
+    let surge = surge(given, group, count, &resize);
     let values = [("target", target), ("minimum", min), ("maximum", max)];
     let values: Vec<_> =
         values.iter().filter_map(|(name, value)| Some(format!("the {name} to {}", (*value)?))).collect();
@@ -22,35 +30,54 @@ pub fn next(given: &Given, group: &Arc<Group>, count: &Count) -> Option<Sizing> 
         Order::change(given, group, Change::Resize(resize), format!("set {}", values.join(" and ")));
     order.write = Write { from: Some(group.target), target, min, max, ..order.write };
 
-    let Some(bounds) = group.bounds else { return Some(order.into()) };
+    let Some(bounds) = group.bounds else { return Some(Sizing { surge, ..order.into() }) };
+
     let (spec, owed) = (given.spec, &count.borrowed);
-    let (min, max) =
-        (min.filter(|_| spec.min_replicas.is_none()), max.filter(|_| spec.max_replicas.is_none()));
-    let debt = |debt: &Option<Debt>, now, sent: Option<u32>| {
-        sent.map(|it| Debt::after(debt.as_ref(), now, it)).or(debt.clone())
+    let for_rollout = goal.surge > 0 || goal.offset != 0 || drained > 0;
+    let debt = |debt: &Option<Debt>, stated, now, sent: Option<u32>| {
+        sent.map_or(debt.clone(), |sent| Debt::after(debt.as_ref(), stated, now, sent, for_rollout))
     };
-    let borrowed = Borrowed { min: debt(&owed.min, bounds.min, min), max: debt(&owed.max, bounds.max, max) };
+    let borrowed = Borrowed {
+        min: debt(&owed.min, spec.min_replicas, bounds.min, min),
+        max: debt(&owed.max, spec.max_replicas, bounds.max, max),
+        surge: owed.surge.clone(),
+    };
     if given.seen.edit_refusal.is_some()
         && borrowed.annotation().as_deref() != given.pool.annotation(BORROWED)
     {
         // A debt that cannot be noted would never be paid.
         return Some(Sizing::default());
     }
+    let max = max.filter(|_| spec.max_replicas != max);
+    let min = min.filter(|&min| borrowed.min.as_ref().is_some_and(|debt| min < debt.was));
+    let room_for = if for_rollout { "a rollout".to_owned() } else { machines(goal.count) };
     let widened =
         [("minimum", min.filter(|&min| min < bounds.min)), ("maximum", max.filter(|&max| max > bounds.max))];
     order.notices.extend(widened.into_iter().filter_map(|(name, sent)| {
-        let message =
-            format!("Moved the cloud's {name} to {}, to allow {}.", sent?, machines(count.goal.count));
+        let message = format!("Moved the cloud's {name} to {}, to allow {room_for}.", sent?);
         Some(Notice::normal("BoundsWidened", message))
     }));
-    Some(Sizing { borrowed: Some(borrowed), ..order.into() })
+    Some(Sizing { borrowed: Some(borrowed), surge, ..order.into() })
 }
 
-fn values(group: &Group, Count { goal, retarget, borrowed, .. }: &Count) -> Resize {
-    let target = retarget.or((goal.count > group.target).then_some(goal.count));
+fn surge(
+    given: &Given,
+    group: &Group,
+    Count { goal, borrowed, .. }: &Count,
+    resize: &Resize,
+) -> Option<Surge> {
+    let target = resize.target.or(resize.min.filter(|&min| min > group.target))?;
+    let most = if target > group.target { goal.surge.cast_signed() } else { goal.offset };
+    let offset = difference(target, goal.count).min(most);
+    Surge::before_write(borrowed.surge.clone(), given, (goal.offset, group.target), (offset, target))
+}
+
+/// `drained` is how many machines a rollout is about to remove.
+fn values(group: &Group, Count { goal, retarget, borrowed, .. }: &Count, drained: u32) -> Resize {
+    let target = retarget.or((goal.aim() > group.target).then_some(goal.aim()));
     let target = target.filter(|_| group.limits.accepts_target);
     let Some(bounds) = group.bounds else { return Resize { target, ..Resize::default() } };
-    let (after, is_shrinking) = (target.unwrap_or(group.target), goal.count < group.target);
+    let (after, is_shrinking) = (target.unwrap_or(group.target), goal.level() < group.target);
     // A bound goes back only once no shrink needs it, and never so far that it would move the target.
     let was = |debt: &Option<Debt>| debt.as_ref().map(|debt| debt.was).filter(|_| !is_shrinking);
 
@@ -58,10 +85,22 @@ fn values(group: &Group, Count { goal, retarget, borrowed, .. }: &Count) -> Resi
     let min = goal.min.unwrap_or_else(|| {
         was(&borrowed.min).map_or(bounds.min, |was| was.min(after)).min(ceiling.unwrap_or(u32::MAX))
     });
+    let is_held_up = goal.surges_by_minimum(group) && !is_shrinking && (goal.surge > 0 || goal.offset < 0);
+    let min = if is_held_up { min.max(goal.aim()) } else { min };
+    let min = if drained > 0 {
+        min.min(after.saturating_sub(drained).max(group.limits.lowest_target()))
+    } else {
+        min
+    };
     let max = match goal.max.or(was(&borrowed.max)) {
         // A maximum below the target would have the cloud pick machines. It follows the removals down.
         Some(max) => max.max(after).max(min).max(group.limits.lowest_max),
         None => bounds.max.max(target.unwrap_or(0)).max(min),
     };
-    Resize { target, min: (min != bounds.min).then_some(min), max: (max != bounds.max).then_some(max) }
+    Resize {
+        target,
+        min: (min != bounds.min).then_some(min),
+        max: (max != bounds.max).then_some(max),
+        zones: Vec::new(),
+    }
 }

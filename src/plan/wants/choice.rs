@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
+use super::due::Due;
 use crate::api::Drain;
 use crate::model::{Group, Machine, MachineKey, Phase, Preference};
 use crate::plan::departure::Cause;
@@ -17,6 +18,7 @@ enum Rank {
     Marked,
     Broken,
     Idle,
+    Due,
     Ordinary,
     Unevictable,
     Operators,
@@ -36,6 +38,7 @@ impl Candidate<'_> {
             Rank::Marked => "marked to go first",
             Rank::Broken => "failed or without a Node",
             Rank::Idle => "NotReady or cordoned",
+            Rank::Due => "it was to be replaced",
             Rank::Ordinary if self.machine.outdated => "outdated, and in the fullest zone",
             Rank::Ordinary => "the emptiest in the fullest zone",
             Rank::Unevictable => "no Node is free to be drained",
@@ -55,6 +58,7 @@ pub fn choose(
     group: &Group,
     staying: &[&Machine],
     free: &HashSet<MachineKey>,
+    due: &Due,
     wanted: usize,
 ) -> Result<(Vec<Want>, Option<Notice>), Need> {
     let eligible = staying.iter().copied().filter(|machine| free.contains(&machine.provider_id.key()));
@@ -62,7 +66,7 @@ pub fn choose(
         let nodes = eligible.clone().flat_map(|machine| given.nodes(&machine.provider_id.key()));
         given.require_pods(nodes.map(|node| node.id.name.as_str()))?;
     }
-    let mut candidates: Vec<_> = eligible.map(|machine| assess(given, machine)).collect();
+    let mut candidates: Vec<_> = eligible.map(|machine| assess(given, due, machine)).collect();
     let mut zones = HashMap::<&str, usize>::new();
     for machine in staying {
         *zones.entry(&machine.zone).or_default() += 1;
@@ -86,7 +90,7 @@ pub fn choose(
     Ok((wants, notice))
 }
 
-fn assess<'a>(given: &Given, machine: &'a Machine) -> Candidate<'a> {
+fn assess<'a>(given: &Given, due: &Due, machine: &'a Machine) -> Candidate<'a> {
     let key = machine.provider_id.key();
     let pods: Vec<_> = given.nodes(&key).iter().flat_map(|node| given.pods(&node.id.name)).collect();
     let rank = match given.node(&key) {
@@ -96,6 +100,7 @@ fn assess<'a>(given: &Given, machine: &'a Machine) -> Candidate<'a> {
         Some(_) if pods.iter().any(|pod| pod.hold().is_some()) => Rank::Unevictable,
         Some(_) if machine.phase == Phase::Failed => Rank::Broken,
         Some(node) if !node.ready || node.cordoned => Rank::Idle,
+        Some(_) if due.cause(&key).is_some() => Rank::Due,
         Some(_) => Rank::Ordinary,
     };
     Candidate {

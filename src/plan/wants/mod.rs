@@ -2,45 +2,54 @@
 
 mod choice;
 mod doubt;
+mod due;
+mod expired;
+mod outdated;
+mod requested;
 mod scale_in;
 #[cfg(test)]
 mod tests;
 
-pub use scale_in::Shortfall;
+pub use choice::is_protected;
+pub use doubt::{is_invisible, unaccounted};
+pub use due::Due;
+pub use scale_in::{Shortfall, Shrink, in_doubt};
 
 use super::count::Count;
 use super::gate::Gate;
-use super::given::Given;
+use super::given::{Fate, Given};
 use super::journal::{Journal, Trust};
-use super::output::Effects;
-use super::roster::{Roster, Want};
+
+use super::roster::Roster;
 use super::seen::Need;
 
-#[derive(Default)]
-pub struct Wants {
-    /// A machine leaves under the first that names it.
-    pub wants: Vec<Want>,
-    /// Why fewer machines go than the count calls for.
-    pub shortfall: Option<Shortfall>,
-    pub effects: Effects,
+/// The machines to replace, the most urgent cause first.
+pub fn due(given: &Given) -> Result<Due, Need> {
+    let Some(group) = given.group().filter(|_| given.fate == Fate::Lives) else { return Ok(Due::default()) };
+    let machines: &Vec<_> = &group.machines.iter().filter(|machine| machine.counts()).collect();
+    Ok(requested::find(given, machines)
+        .and(outdated::by_template(given, machines))
+        .and(outdated::by_birth(given, machines)?)
+        .and(expired::find(given, machines)?))
 }
 
-pub fn gather(
+/// The machines that go with none in their place.
+pub fn shrink(
     given: &Given,
     gate: &Gate,
     count: &Count,
     journal: &Journal,
     trust: Trust,
     roster: &Roster,
-) -> Result<Wants, Need> {
+    due: &Due,
+) -> Result<Shrink, Need> {
     let target = journal.expected_target(given);
-    let shrink = match (gate, given.group()) {
-        (Gate::Open, Some(group)) => scale_in::wants(given, group, count, target, trust, roster)?,
+    Ok(match (gate, given.group()) {
+        (Gate::Open, Some(group)) => scale_in::wants(given, group, count, target, trust, roster, due)?,
         // A change of mind is honoured all the same, as far as the last known target shows one.
         (Gate::Open | Gate::Frozen(_), _) => {
-            scale_in::kept(roster.open(), target.saturating_sub(count.goal.count))
+            scale_in::kept(roster.open(), target.saturating_sub(count.shrinks_to))
         }
-        (Gate::Closed(_) | Gate::Idle(_), _) => return Ok(Wants::default()),
-    };
-    Ok(Wants { wants: shrink.wants, shortfall: shrink.shortfall, effects: shrink.effects })
+        (Gate::Closed(_) | Gate::Idle(_), _) => Shrink::default(),
+    })
 }

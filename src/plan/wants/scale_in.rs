@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::choice::{self, is_protected};
 use super::doubt::{self, ALL};
+use super::due::Due;
 use crate::api::annotations::CONFIRM_REPLICAS;
 use crate::api::{Finding, Reason};
 use crate::model::Group;
@@ -24,6 +25,7 @@ const DOUBT_POLL: Duration = Duration::from_secs(5);
 #[derive(Default)]
 pub struct Shrink {
     pub wants: Vec<Want>,
+    /// Why fewer machines go than the count calls for.
     pub shortfall: Option<Shortfall>,
     pub effects: Effects,
 }
@@ -49,13 +51,14 @@ pub fn wants(
     target: u32,
     trust: Trust,
     roster: &Roster,
+    due: &Due,
 ) -> Result<Shrink, Need> {
     let committed: HashSet<_> =
         roster.departures.iter().filter(|it| it.committed).map(|it| &it.key).collect();
     let staying =
         group.machines.iter().filter(|it| it.counts() && !committed.contains(&it.provider_id.key()));
     let staying: Vec<_> = staying.collect();
-    let surplus = target.min(staying.len().try_into().unwrap_or(u32::MAX)).saturating_sub(count.goal.count);
+    let surplus = target.min(staying.len().try_into().unwrap_or(u32::MAX)).saturating_sub(count.shrinks_to);
     if surplus == 0 {
         return Ok(Shrink::default());
     }
@@ -70,6 +73,11 @@ pub fn wants(
     for doubt in &doubts {
         free.remove(&doubt.machine.provider_id.key());
     }
+    // The surge is the rollout's to give back.
+    let newcomers = count.borrowed.surge.iter().flat_map(|surge| &surge.newcomers);
+    for newcomer in newcomers.rev().take(count.goal.surge as usize) {
+        free.remove(&newcomer.key());
+    }
     let mut shrink = kept(roster.open().filter(|departure| free.contains(&departure.key)), surplus);
     let unchosen = surplus as usize - shrink.wants.len();
     let space = roster.space_for(unchosen);
@@ -80,7 +88,7 @@ pub fn wants(
     let chosen: HashSet<_> = shrink.wants.iter().map(|want| want.machine.clone()).collect();
     let rest: Vec<_> =
         staying.into_iter().filter(|machine| !chosen.contains(&machine.provider_id.key())).collect();
-    let (picks, notice) = choice::choose(given, group, &rest, &free, space)?;
+    let (picks, notice) = choice::choose(given, group, &rest, &free, due, space)?;
     let lacking = space - picks.len();
     shrink.wants.extend(picks);
     shrink.effects = Effects::notices(notice);
@@ -88,7 +96,7 @@ pub fn wants(
         let held = &doubts[..lacking.min(doubts.len())];
         shrink.effects.alarm = given.clock.after(DOUBT_POLL).filter(|_| !held.is_empty());
         shrink.shortfall =
-            Some(if held.is_empty() { protected(group, count) } else { unaccounted(given, count, held) });
+            Some(if held.is_empty() { protected(group, count) } else { in_doubt(given, count, held) });
     }
     Ok(shrink)
 }
@@ -120,7 +128,7 @@ fn protected(group: &Group, count: &Count) -> Shortfall {
     Shortfall { finding: Finding::new(Reason::MachinesProtected, message), doubted: Vec::new() }
 }
 
-fn unaccounted(given: &Given, count: &Count, doubts: &[doubt::Doubt]) -> Shortfall {
+pub fn in_doubt(given: &Given, count: &Count, doubts: &[doubt::Doubt]) -> Shortfall {
     let pairs = doubts
         .iter()
         .map(|doubt| format!("Node {} could be machine {}", doubt.node.id.name, doubt.machine.name));

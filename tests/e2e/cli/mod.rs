@@ -10,6 +10,7 @@ mod plan;
 mod plan_deletion;
 mod plan_warnings;
 mod plugin;
+mod replace;
 mod status;
 
 use std::io::Write;

@@ -4,6 +4,7 @@
 
 pub mod faults;
 pub mod life;
+pub mod rolling;
 pub mod sizing;
 pub mod strangers;
 
@@ -24,6 +25,8 @@ pub struct Fixture {
     /// Merge patches for that definition: one that the cloud can follow, and one that it cannot.
     pub mendable_edit: fn() -> Value,
     pub refused_edit: fn() -> Value,
+    /// Has the group launch something new, as another tool would.
+    pub renew: fn(&Group),
     pub invalid_tag: &'static str,
     /// The cloud replaces every machine for a tag, so only an empty group is tagged.
     pub tags_replace_machines: bool,
@@ -106,6 +109,7 @@ macro_rules! contract {
             faults::a_lost_reply_removes_no_second_machine,
             faults::a_tag_does_not_undo_a_growth_that_reads_do_not_show_yet,
             faults::a_secret_is_used_and_can_be_rotated,
+            rolling::machines_are_replaced_for_each_cause,
             life::makes_a_missing_group_and_keeps_its_definition,
             life::tags_are_kept_and_others_left_alone,
             life::load_balancers_are_attached_and_only_ours_detached,

@@ -13,6 +13,7 @@ mod obstacles;
 mod on_nodes;
 mod process;
 mod reporting;
+mod rollouts;
 mod schema;
 mod secrets;
 mod shrinking;

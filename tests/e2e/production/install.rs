@@ -51,7 +51,7 @@ fn life_of_a_release(helm: &Helm) {
     let others =
         group.machines().into_iter().map(|machine| machine.node_name).find(|it| *it != node).unwrap();
     rig.kubectl(&format!("cordon {others}"), "").unwrap();
-    follow_recipe(&rig, "Clear the marks without the operator", &[]);
+    follow_recipe(&rig, "troubleshooting", "Clear the marks without the operator", &[]);
     let cleared = rig.node(&node).unwrap();
     let marks = format!("{} {}", cleared["metadata"]["annotations"], cleared["spec"]);
     assert!(!marks.contains("machinepool.dev") && !rig.is_cordoned(&node), "{marks}");

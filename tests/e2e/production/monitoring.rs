@@ -29,7 +29,8 @@ fn a_pools_metrics_follow_it_and_vanish_with_it() {
 
     rig.cloud.inject(Fault::Forbidden, Scope::reads());
     rig.until("the last good read ages", || of_pool("read_age_seconds") >= Some(2.0));
-    let refused = r#"cloud_calls_total{operation="DescribeAutoScalingGroups",result="permission"}"#;
+    let refused =
+        r#"cloud_calls_total{operation="DescribeAutoScalingGroups",result="permission",cloud="aws"}"#;
     rig.until("the refusal is counted", || rig.operator.metric(refused).is_some());
     rig.cloud.clear_faults();
     rig.until_eq(|| of_pool("read_age_seconds"), Some(0.0));

@@ -1,4 +1,4 @@
-//! The troubleshooting page, whose commands are run as they stand.
+//! The pages whose commands are run as they stand.
 
 use serde_json::json;
 
@@ -33,7 +33,12 @@ fn night(autoscaled: bool) {
     group.set_autoscaler(autoscaled);
     pool.wait("its owner", |pool| pool["status"]["autoscaler"].is_object() == autoscaled);
     let follow = |heading| {
-        follow_recipe(&rig, heading, &[("POOL", "workers"), ("MIN", "4"), ("MAX", "6"), ("USUAL_MIN", "1")])
+        follow_recipe(
+            &rig,
+            "troubleshooting",
+            heading,
+            &[("POOL", "workers"), ("MIN", "4"), ("MAX", "6"), ("USUAL_MIN", "1")],
+        )
     };
 
     follow("Add capacity now");
@@ -55,4 +60,18 @@ fn night(autoscaled: bool) {
     pool.wait_size(&group, 5);
     pool.assert_at_rest(&group);
     assert!(group.removals().is_empty());
+}
+
+#[test]
+fn a_new_template_is_rolled_out_as_the_how_to_says() {
+    let rig = Rig::start();
+    let (group, pool) = rig.adopted(1);
+    pool.edit(json!({"rollout": {"minReady": "0s"}}));
+    group.launch_asg_from_version("2");
+    for heading in ["1. See what is outdated", "2. See what would happen", "3. Switch it on, and wait"] {
+        follow_recipe(&rig, "rollouts", heading, &[("POOL", "workers")]);
+    }
+    assert_eq!((group.removals().len(), pool.status("upToDateReplicas")), (1, json!(1)));
+    let removals = r#"removals_total{cause="Outdated"}"#;
+    assert_eq!([removals, "drain_duration_seconds_count"].map(|it| rig.operator.metric(it)), [Some(1.0); 2]);
 }

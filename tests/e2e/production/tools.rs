@@ -1,5 +1,6 @@
 //! The programs that users run, and the files that they run them on.
 
+use std::path::Path;
 use std::process::Command;
 
 use machinepool_sim::{Group, tool, workspace};
@@ -64,15 +65,19 @@ impl Helm {
     }
 }
 
-/// Runs the first shell block under a heading of the troubleshooting page.
+/// Runs the first shell block under a heading of a page in `docs/`.
 #[track_caller]
-pub fn follow_recipe(rig: &Rig, heading: &str, variables: &[(&str, &str)]) {
-    let page = read("docs/troubleshooting.md");
+pub fn follow_recipe(rig: &Rig, page: &str, heading: &str, variables: &[(&str, &str)]) {
+    let page = read(&format!("docs/{page}.md"));
     let section = page.split_once(&format!("# {heading}\n")).unwrap().1;
     let script = section.split_once("```sh\n").unwrap().1.split_once("```").unwrap().0;
     let (home, kubectl) = (TempDir::new().unwrap(), tool("kubectl").unwrap());
     let mut shell = Command::new("/bin/sh");
-    shell.env_clear().env("HOME", home.path()).env("PATH", kubectl.parent().unwrap());
+    let operator = rig.operator.command();
+    let path = std::env::join_paths(
+        [&kubectl, Path::new(operator.get_program())].map(|program| program.parent().unwrap()),
+    );
+    shell.env_clear().env("HOME", home.path()).env("PATH", path.unwrap()).envs(rig.cloud.env());
     shell.env("KUBECONFIG", rig.control_plane.kubeconfig()).env("NS", &rig.namespace);
     run(shell.envs(variables.iter().copied()).args(["-euc", script])).unwrap();
 }

@@ -24,6 +24,10 @@ impl Rig {
         );
     }
 
+    pub fn ask_to_replace(&self, node: &str) {
+        self.patch_node(node, json!({"metadata": {"annotations": {"machinepool.dev/replace": "true"}}}));
+    }
+
     /// The objects as they are now, and then every later version of any.
     pub fn list_and_watch(&self, api: Api<DynamicObject>) -> (Vec<Value>, Receiver<Value>) {
         let list = self.block_on(api.list(&Default::default())).unwrap();

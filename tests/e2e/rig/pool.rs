@@ -119,6 +119,20 @@ impl<'a> Pool<'a> {
         });
     }
 
+    /// Waits until so many machines have been removed in all, and a rollout has left nothing behind.
+    #[track_caller]
+    pub fn wait_up_to_date(&self, group: &Group, removed: usize) {
+        self.wait("its machines replaced", |pool| {
+            group.removals().len() >= removed
+                && condition(pool, "UpToDate")["status"] == "True"
+                && condition(pool, "Ready")["status"] == "True"
+                && pool["spec"]["providerIDList"] == json!(group.provider_ids())
+                && pool["metadata"]["finalizers"].is_null()
+        });
+        assert_eq!(group.removals().len(), removed);
+        group.machines().iter().for_each(|machine| self.rig.assert_unmarked(&machine.node_name));
+    }
+
     /// The capacity is looked up in the background, and can reach the status after all else.
     #[track_caller]
     pub fn wait_capacity(&self) {

@@ -40,9 +40,23 @@ impl Rig {
 
     /// A Deployment spread over the group's Nodes, under the real controllers and scheduler.
     pub fn deployment(&self, name: &str, replicas: usize, group: &Group) {
-        self.control_plane.start_controllers().unwrap();
         let nodes: Vec<_> = group.machines().into_iter().map(|machine| machine.node_name).collect();
-        let on_nodes = json!({"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": nodes}]});
+        self.deployment_where(
+            name,
+            replicas,
+            json!({"key": "kubernetes.io/hostname", "operator": "In", "values": nodes}),
+        );
+    }
+
+    /// One that may run on any Node, also a later one. The test needs a cluster of its own.
+    pub fn roaming_deployment(&self, name: &str, replicas: usize) {
+        self.deployment_where(name, replicas, json!({"key": "kubernetes.io/hostname", "operator": "Exists"}));
+    }
+
+    fn deployment_where(&self, name: &str, replicas: usize, nodes: Value) {
+        self.control_plane.start_controllers().unwrap();
+
+        let on_nodes = json!({"matchExpressions": [nodes]});
         let labels = json!({"app": name});
         self.apply(json!({
             "apiVersion": "apps/v1",

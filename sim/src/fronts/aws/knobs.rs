@@ -85,6 +85,11 @@ impl Group {
         });
     }
 
+    /// It replaces no machine.
+    pub fn set_asg_refresh(&self, status: &'static str) {
+        self.edit_asg(|asg| asg.refresh = Some(status));
+    }
+
     pub fn set_scheduled_action(&self, on: bool) {
         self.edit_asg(|asg| asg.scheduled_action = on);
     }

@@ -133,6 +133,9 @@ fn a_node_that_spells_its_machine_otherwise_breaks_the_guess() {
         deleted: false,
         preference: Preference::None,
         marking: None,
+        hint: None,
+        taints: Vec::new(),
+        wants_replacing: false,
         label: None,
     };
     let records = failed(growth([Look { nodes: vec![Arc::new(node)], ..look(1, 3, "Abc") }]));

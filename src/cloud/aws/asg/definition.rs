@@ -25,5 +25,10 @@ pub fn drift(described: &AutoScalingGroup, definition: &Definition) -> Definitio
         differing_sets("subnets", &subnets, definition.subnets.as_ref()),
         differing_sets("zones", described.availability_zones(), definition.zones.as_ref()),
     ];
-    DefinitionDrift { mendable: mendable.collect(), refused: refused.into_iter().flatten().collect() }
+    let mendable: Vec<_> = mendable.collect();
+    DefinitionDrift {
+        outdates: !mendable.is_empty(),
+        mendable,
+        refused: refused.into_iter().flatten().collect(),
+    }
 }

@@ -5,6 +5,7 @@ mod definition;
 mod launch_failure;
 mod outdated;
 mod read;
+mod refresh;
 mod state;
 mod template;
 mod undrained;

@@ -8,7 +8,7 @@ use aws_sdk_autoscaling::types::AutoScalingGroup;
 
 use super::launch_failure::launch_failure;
 use super::template::{self, Versions};
-use super::{definition, outdated, undrained, view};
+use super::{definition, outdated, refresh, undrained, view};
 use crate::api::Block;
 use crate::cloud::Query;
 use crate::cloud::aws::client::Client;
@@ -52,7 +52,7 @@ async fn all_groups(request: DescribeAutoScalingGroupsFluentBuilder) -> Result<V
 /// What holds of the group whichever kind of pool leads to it.
 pub async fn observe(client: &Client, query: &Query, described: &AutoScalingGroup) -> Result<Group, Fault> {
     let mut group = view::group(described, &client.region)?;
-    let versions = match query.subject.looks_up_template() {
+    let versions = match query.subject.looks_up_template {
         true => Versions::look_up(client, described, query.depth).await,
         false => Versions::default(),
     };
@@ -76,6 +76,9 @@ pub async fn found(
     group.obstacle = group.obstacle.or_else(|| view::other_operator(described).map(Obstacle::Barred));
     group.deletion_protection = group.deletion_protection.or_else(|| view::warm_pool(described));
     group.remark = undrained::lifetime(described);
+    if query.subject.is_replacing {
+        refresh::look_for(client, described, &mut group).await?;
+    }
     group.balancers = view::balancers(described, &query.subject);
     if let Block::Aws(block) = &query.subject.block
         && let Some(wanted) = &block.definition

@@ -67,7 +67,7 @@ async fn resize(
     sdk: &Sdk,
     name: &str,
     group: &Group,
-    &Resize { target, min, max }: &Resize,
+    &Resize { target, min, max, .. }: &Resize,
 ) -> Result<(), Fault> {
     if let (Some(target), None, None) = (target, min, max) {
         let request = sdk.set_desired_capacity().auto_scaling_group_name(name).desired_capacity(size(target));

@@ -10,6 +10,8 @@ use crate::cloud::Depth;
 use crate::model::Fault;
 
 const FRESH_FOR: Duration = Duration::from_mins(5);
+/// While a group changes, so that a machine of an alias that has moved back does not look outdated for long.
+const FRESH_WHILE_MOVING: Duration = Duration::from_secs(20);
 /// The read of a group's size waits for this look-up, so it must not wait long.
 const PATIENCE: Duration = Duration::from_secs(3);
 
@@ -49,7 +51,7 @@ impl Aliases {
         look_up: impl Future<Output = Result<u64, Fault>>,
     ) -> Option<Resolved> {
         if depth != Depth::BeforeWrite
-            && let Some(highest_in_use) = self.take_turn(template, highest_in_use)
+            && let Some(highest_in_use) = self.take_turn(template, highest_in_use, depth)
         {
             match timeout(PATIENCE, look_up).await {
                 Ok(Ok(number)) => {
@@ -63,11 +65,12 @@ impl Aliases {
     }
 
     /// If a look-up is due, the highest version in use in any group that shares the template.
-    fn take_turn(&self, template: &Template, highest_in_use: u64) -> Option<u64> {
+    fn take_turn(&self, template: &Template, highest_in_use: u64, depth: Depth) -> Option<u64> {
+        let fresh_for = if depth == Depth::Routine { FRESH_FOR } else { FRESH_WHILE_MOVING };
         let mut entries = self.0.lock();
         let entry = entries.entry(template.clone()).or_default();
         let is_due =
-            highest_in_use > entry.highest_in_use || entry.asked.is_none_or(|at| at.elapsed() >= FRESH_FOR);
+            highest_in_use > entry.highest_in_use || entry.asked.is_none_or(|at| at.elapsed() >= fresh_for);
         is_due.then(|| {
             entry.asked = Some(Instant::now());
             entry.highest_in_use = entry.highest_in_use.max(highest_in_use);

@@ -42,7 +42,11 @@ pub fn drift(described: &Nodegroup, wanted: &Definition) -> DefinitionDrift {
         wanted.ami_type.as_ref().and_then(|wanted| differing("amiType", image, wanted)),
         capacity_type(wanted).and_then(|wanted| differing("capacityType", capacity, wanted.as_str())),
     ];
-    DefinitionDrift { mendable: mendable.collect(), refused: refused.into_iter().flatten().collect() }
+    DefinitionDrift {
+        outdates: false,
+        mendable: mendable.collect(),
+        refused: refused.into_iter().flatten().collect(),
+    }
 }
 
 pub fn label_edit(described: &Nodegroup, wanted: &Definition) -> Option<UpdateLabelsPayload> {

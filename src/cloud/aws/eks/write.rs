@@ -41,7 +41,7 @@ pub async fn change(
     change: &Change,
 ) -> Result<Option<Operation>, Fault> {
     let done = match change {
-        Change::Resize(resize) => return update(client, block, group, *resize, None).await,
+        Change::Resize(resize) => return update(client, block, group, resize.clone(), None).await,
         Change::Redefine => {
             return update(client, block, group, Resize::default(), Some(definition(block)?)).await;
         }

@@ -52,7 +52,7 @@ pub fn drift(project: &str, definition: &Definition, manager: &Manager) -> Resul
         } else if templates.len() > 1 {
             drift.refused.push(format!("{edit}, while the group runs a canary"));
         } else {
-            drift.mendable.push(edit);
+            (drift.mendable, drift.outdates) = (vec![edit], true);
         }
     }
     let zones = definition.zones.as_ref().map(|it| it.iter().map(String::as_str).collect::<BTreeSet<_>>());

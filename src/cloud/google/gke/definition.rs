@@ -62,6 +62,7 @@ pub fn drift(definition: &Definition, pool: &NodePool) -> DefinitionDrift {
     let describe =
         |(field, wanted, actual)| format!("{field}: {actual} in the cloud and {wanted} in the spec");
     DefinitionDrift {
+        outdates: false,
         mendable: edits(definition, pool).map(|(field, value)| format!("{field} to {value}")).collect(),
         refused: refused.map(describe).collect(),
     }

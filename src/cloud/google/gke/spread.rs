@@ -9,11 +9,14 @@ pub struct Zone {
 }
 
 /// The zones' new targets, as even as they can be without a machine having to go. Every zone moves the same
-/// way as the total, so that any part of the change leaves a size between the old one and the new.
-pub fn spread(mut zones: Vec<Zone>, total: u32) -> Option<Vec<u32>> {
+/// way as the total, so that any part of the change leaves a size between the old one and the new. New machines go
+/// first to the `preferred` zones.
+pub fn spread(mut zones: Vec<Zone>, total: u32, preferred: &[usize]) -> Option<Vec<u32>> {
     let current = zones.iter().fold(0_u32, |sum, zone| sum.saturating_add(zone.target));
+    let mut preferred = preferred.iter().copied();
     for _ in current..total {
-        zones.iter_mut().min_by_key(|zone| zone.target)?.target += 1;
+        let zone = preferred.next().or_else(|| (0..zones.len()).min_by_key(|&zone| zones[zone].target))?;
+        zones.get_mut(zone)?.target += 1;
     }
     for _ in total..current {
         let with_room = zones.iter_mut().filter(|zone| zone.target > zone.filled);
@@ -27,7 +30,7 @@ mod tests {
     use super::*;
 
     fn spread_over(zones: &[(u32, u32)], total: u32) -> Option<Vec<u32>> {
-        spread(zones.iter().map(|&(target, filled)| Zone { target, filled }).collect(), total)
+        spread(zones.iter().map(|&(target, filled)| Zone { target, filled }).collect(), total, &[])
     }
 
     #[test]

@@ -28,11 +28,11 @@ fn requests(block: &Gke, group: &Group, found: &Found, change: &Change) -> Resul
     let Found { pool, managers, .. } = found;
     let bound = |bounds| set_autoscaling(block, pool.autoscaling.turned_on(bounds));
     Ok(match change {
-        &Change::Resize(Resize { target, min, max }) => {
+        &Change::Resize(Resize { target, min, max, ref zones }) => {
             let bounds = group.bounds.filter(|_| min.or(max).is_some());
             let bounds =
                 bounds.map(|old| Bounds { min: min.unwrap_or(old.min), max: max.unwrap_or(old.max) });
-            let sizes = target.map(|total| resize(managers, total)).transpose()?;
+            let sizes = target.map(|total| resize(managers, total, zones)).transpose()?;
             bounds.map(bound).into_iter().chain(sizes.into_iter().flatten()).collect()
         }
         Change::Remove(machines) => managers.iter().filter_map(|manager| manager.remove(machines)).collect(),
@@ -61,9 +61,13 @@ fn requests(block: &Gke, group: &Group, found: &Found, change: &Change) -> Resul
     })
 }
 
-fn resize(managers: &[Manager], total: u32) -> Result<Vec<Write>, Fault> {
+fn resize(managers: &[Manager], total: u32, preferred: &[String]) -> Result<Vec<Write>, Fault> {
+    let preferred: Vec<_> = preferred
+        .iter()
+        .filter_map(|zone| managers.iter().position(|it| it.link.location == *zone))
+        .collect();
     let zones = managers.iter().map(|manager| Zone { target: manager.target_size, filled: manager.filled() });
-    let targets = spread(zones.collect(), total).ok_or_else(|| {
+    let targets = spread(zones.collect(), total, &preferred).ok_or_else(|| {
         Fault::refused(format!("the node pool's instance groups cannot be brought to a total of {total}"))
     })?;
     Ok(managers.iter().zip(targets).filter_map(|(manager, target)| manager.resize(target)).collect())

@@ -26,6 +26,7 @@ pub const FIXTURE: Fixture = Fixture {
     definition: |_| json!({"vmSize": "Standard_D2s_v5", "labels": {"team": "data"}}),
     mendable_edit: || json!({"labels": {"team": "web"}}),
     refused_edit: || json!({"vmSize": "Standard_D4s_v5"}),
+    renew: |group| group.set_aks_node_image("202612.01.0"),
     invalid_tag: "a/b",
     tags_replace_machines: false,
     balancer: None,

@@ -20,6 +20,7 @@ pub const FIXTURE: Fixture = Fixture {
     definition: |_| json!({"launchTemplate": {"name": "nodes", "version": "1"}, "vpc": "vpc-main", "zones": ["cn-hangzhou-a"]}),
     mendable_edit: || json!({"launchTemplate": {"version": "2"}}),
     refused_edit: || json!({"zones": ["cn-hangzhou-b"]}),
+    renew: |group| group.set_ess_template("lt-nodes", 2),
     invalid_tag: "aliyun-reserved",
     tags_replace_machines: false,
     balancer: Some(|index| {

@@ -24,6 +24,7 @@ pub const FIXTURE: Fixture = Fixture {
     definition: |_| json!({"launchTemplate": {"name": "workers", "version": "1"}, "zones": ["us-east-1a"]}),
     mendable_edit: || json!({"launchTemplate": {"version": "2"}}),
     refused_edit: || json!({"zones": ["us-east-1b"]}),
+    renew: |group| group.launch_asg_from_version("2"),
     invalid_tag: "aws:reserved",
     tags_replace_machines: false,
     balancer: Some(|index| {

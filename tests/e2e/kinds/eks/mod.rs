@@ -30,6 +30,7 @@ pub const FIXTURE: Fixture = Fixture {
     },
     mendable_edit: || json!({"labels": {"tier": "silver"}}),
     refused_edit: || json!({"instanceTypes": ["m6i.xlarge"]}),
+    renew: |group| group.launch_asg_from_version("2"),
     invalid_tag: "aws:reserved",
     tags_replace_machines: false,
     balancer: None,

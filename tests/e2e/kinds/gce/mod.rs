@@ -19,6 +19,7 @@ pub const FIXTURE: Fixture = Fixture {
     definition: |_| json!({"instanceTemplate": "workers-v1", "zones": ["us-central1-a", "us-central1-b"]}),
     mendable_edit: || json!({"instanceTemplate": "workers-v2"}),
     refused_edit: || json!({"zones": ["us-central1-c"]}),
+    renew: |group| group.renew_instance_template(),
     invalid_tag: "Team",
     tags_replace_machines: false,
     balancer: Some(|index| {

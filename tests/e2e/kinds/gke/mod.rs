@@ -18,6 +18,7 @@ pub const FIXTURE: Fixture = Fixture {
     definition: |_| json!({"machineType": "e2-standard-2", "labels": {"tier": "web"}}),
     mendable_edit: || json!({"labels": {"tier": "api"}}),
     refused_edit: || json!({"machineType": "e2-standard-4"}),
+    renew: |group| group.renew_instance_template(),
     invalid_tag: "Team",
     tags_replace_machines: true,
     balancer: None,

@@ -25,6 +25,8 @@ pub(super) const USUAL_INSTANCE_TYPE: &str = "m6i.large";
 #[derive(Clone, Default)]
 pub(super) struct Asg {
     pub scheduled_action: bool,
+    /// The status of its last instance refresh.
+    pub refresh: Option<&'static str>,
     pub disabled_policy: bool,
     pub suspended: Vec<String>,
     pub capacity_type: Option<String>,
@@ -96,6 +98,7 @@ pub(super) fn answer(
         "DescribePolicies" => read::policies(exchange, caller, params),
         "DescribeScheduledActions" => read::scheduled_actions(exchange, caller, params),
         "DescribeScalingActivities" => read::activities(exchange, caller, params),
+        "DescribeInstanceRefreshes" => read::instance_refreshes(exchange, caller, params),
         "SetDesiredCapacity" => write::set_desired_capacity(exchange.world, caller, params),
         "UpdateAutoScalingGroup" => write::update(exchange.world, caller, params),
         "TerminateInstanceInAutoScalingGroup" => write::terminate(exchange.world, caller, params),

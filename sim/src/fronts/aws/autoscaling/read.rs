@@ -59,6 +59,17 @@ pub(super) fn activities(exchange: &Exchange, caller: &Caller, params: &Params) 
     Ok(json!({"Activities": activities, "NextToken": next}))
 }
 
+pub(super) fn instance_refreshes(exchange: &Exchange, caller: &Caller, params: &Params) -> Result<Value> {
+    let wanted = params
+        .get("AutoScalingGroupName")
+        .ok_or_else(|| Error::validation("AutoScalingGroupName is required"))?;
+    let refresh = |status| json!({"InstanceRefreshId": super::uuid(1), "AutoScalingGroupName": wanted, "Status": status});
+    let refreshes =
+        one_or_all(exchange, caller, params)?.into_iter().filter_map(|group| asg(group).refresh.map(refresh));
+    let (refreshes, next) = page(exchange, params, DEFAULT_PAGE, refreshes)?;
+    Ok(json!({"InstanceRefreshes": refreshes, "NextToken": next}))
+}
+
 /// The API's pattern for a name is the characters of XML.
 fn check_name(name: &str) -> Result<()> {
     if name.chars().all(|it| matches!(it, '\t' | '\n' | '\r' | ' '..='\u{fffd}' | '\u{10000}'..)) {

@@ -1,0 +1,111 @@
+//! What status says of a rollout.
+
+use super::conditions::{Statement, state};
+use super::stages::Stages;
+use crate::api::{Finding, Reason, RolloutStatus};
+use crate::model::{Group, Phase};
+use crate::plan::departure::Cause;
+use crate::plan::gate::edit_refused;
+use crate::plan::given::Given;
+use crate::plan::rollout::retry_at;
+use crate::plan::words::machines;
+
+/// A rollout grows and shrinks the group as it goes. That is told as part of it, and is no change of the count.
+pub fn retell(given: &Given, group: &Group, stages: &Stages, finding: Finding) -> Finding {
+    use Reason::*;
+    let (goal, status) = (&stages.count.goal, stages.rollout.status.as_ref());
+    let is_shrinking =
+        group.target > goal.level() || stages.roster.departures.iter().any(|it| it.cause == Cause::ScaleIn);
+    let is_routine =
+        matches!(finding.reason, InSync | ScalingUp | ScalingDown | Updating | CloudBusy) && !is_shrinking;
+    if !is_routine {
+        return finding;
+    }
+    let refusal = stages.hints.failure.as_deref().map(|it| Finding::new(ClusterRefused, edit_refused(it)));
+    if let Some(stall) =
+        status.and_then(stall).or(refusal).or(stages.due.invalid.clone().filter(|_| finding.reason == InSync))
+    {
+        return stall;
+    }
+    let running = group.count(|machine| machine.phase == Phase::Running);
+    let is_growing =
+        goal.owner.asked().is_some() && running + given.spec.rollout().limits(goal.count).1 < goal.count;
+    match status.filter(|status| is_under_way(stages, status)) {
+        Some(status) if status.outdated => Finding::new(RollingOut, progress(status)),
+        Some(status) if !is_growing => Finding::new(InSync, progress(status)),
+        None if !is_growing && stages.count.borrowed.is_for_rollout() && finding.reason != InSync => {
+            Finding::new(InSync, "Putting back the bounds that a rollout borrowed.")
+        }
+        _ => finding,
+    }
+}
+
+/// It is not, if all that is left is passed over.
+fn is_under_way(stages: &Stages, status: &RolloutStatus) -> bool {
+    status.remaining > 0 || status.passed_over == 0 || stages.count.borrowed.surge.is_some()
+}
+
+fn stall(status: &RolloutStatus) -> Option<Finding> {
+    let failure = status.failure.as_ref().zip(retry_at(status)).map(|(failure, retry)| {
+        let message = format!(
+            "{}. The rollout has stopped, with {} left to replace. It starts again with a new template, an edit \
+             to rollout, or at {retry}.",
+            failure.message,
+            machines(status.remaining)
+        );
+        Finding::new(Reason::RolloutFailed, message)
+    });
+    failure.or(status.obstacle.clone())
+}
+
+fn progress(status: &RolloutStatus) -> String {
+    let waiting = status.waiting_for.as_ref().map(|what| format!(" Waiting for {what}.")).unwrap_or_default();
+    format!(
+        "Replaced {} of {}.{waiting}",
+        status.replaced,
+        machines(status.replaced.saturating_add(status.remaining))
+    )
+}
+
+/// What is worth knowing whatever else the pool reports.
+pub fn postscripts(Stages { rollout, due, .. }: &Stages) -> impl Iterator<Item = String> {
+    let passed_over = rollout.status.as_ref().and_then(|status| status.passed_over_because.as_ref());
+    let ageless = (due.ageless > 0).then(|| {
+        format!(
+            "The cloud does not give the age of {}, so none of those counts as old.",
+            machines(due.ageless)
+        )
+    });
+    passed_over.map(|these| format!("Not replaced for now: {these}.")).into_iter().chain(ageless)
+}
+
+/// The condition `UpToDate`.
+pub fn currency(given: &Given, stages: &Stages) -> Statement {
+    let say = |holds, reason: &str, message: String| state("UpToDate", holds, reason, message);
+    let Some(group) = given.group() else { return say(None, "GroupUnknown", String::new()) };
+    let (status, due) = (stages.rollout.status.as_ref(), stages.due.machines.len());
+    if let Some(stall) = status.and_then(stall) {
+        return say(Some(false), &stall.reason.to_string(), stall.message);
+    }
+    let outdated = group.template.as_ref().map(|_| group.count(|machine| machine.outdated));
+    match (status.filter(|status| is_under_way(stages, status)), outdated) {
+        (Some(status), _) => say(Some(false), "RollingOut", progress(status)),
+        _ if due > 0 => {
+            let message = [format!("{} to replace.", machines(due))].into_iter().chain(postscripts(stages));
+            say(Some(false), "MachinesOutdated", message.collect::<Vec<_>>().join(" "))
+        }
+        (None, Some(0)) => say(Some(true), "AllUpToDate", String::new()),
+        (None, Some(outdated)) => {
+            let message = format!(
+                "The group no longer launches the like of {}. rollout.outdated: Replace replaces such machines.",
+                machines(outdated)
+            );
+            say(Some(false), "MachinesOutdated", message)
+        }
+        (None, None) => {
+            let message =
+                "What the group launches is not known. It is looked up for a pool with a rollout block.";
+            say(None, "TemplateUnknown", message.into())
+        }
+    }
+}

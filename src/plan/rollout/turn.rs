@@ -1,0 +1,159 @@
+//! What a rollout does next: which new machines it gives back, whose drain may begin, and how far the group grows.
+
+use std::time::Duration;
+
+use super::canary;
+use super::census::{Census, number};
+use super::give_back::{self, GiveBack, Slack};
+use super::hints::{self, Advices};
+use super::pace::Pace;
+use super::queue::{self, Candidate, Queue};
+use crate::api::{RolloutStatus, Stage};
+use crate::model::{Advice, Group};
+use crate::plan::count::{Count, Owner};
+use crate::plan::departure::Cause;
+use crate::plan::given::Given;
+use crate::plan::memory::GLANCE_LIFE;
+use crate::plan::output::Effects;
+use crate::plan::roster::{Roster, Want};
+use crate::plan::seen::Need;
+use crate::plan::wants::{Due, Shortfall};
+use crate::plan::words::first_few;
+
+/// How many machines are looked at for one that has pods.
+pub const CANARY_CHOICE: usize = 8;
+/// Nothing tells when a pod ends, or a Node of no machine changes.
+const RECHECK: Duration = GLANCE_LIFE;
+
+pub struct Turn {
+    pub wants: Vec<Want>,
+    pub surge: u32,
+    pub zones: Vec<String>,
+    pub advices: Advices,
+    pub status: RolloutStatus,
+    pub shortfall: Option<Shortfall>,
+    pub effects: Effects,
+}
+
+pub fn take<'a>(
+    given: &Given<'a>,
+    group: &'a Group,
+    count: &Count,
+    roster: &Roster,
+    due: &Due,
+    census: &Census<'a>,
+    mut status: RolloutStatus,
+) -> Result<Turn, Need> {
+    let (goal, going) = (&count.goal, &census.going);
+    let full = Pace::full(given, group, goal);
+    let unspent = usize::try_from(census.unspent(group, goal)).unwrap_or(0);
+    let surge: Vec<_> = census.trials.iter().rev().take(unspent).map(|trial| &trial.key).collect();
+    let is_taken = |key: &_| {
+        census.shrunk.contains(key) || going.iter().any(|it| it.machine == *key) || surge.contains(&key)
+    };
+    let queue = queue::line_up(given, group, count, due, is_taken)?.without_vetoed(given);
+    let Queue { mut waiting, passed_over } =
+        in_order(given, queue.preferring(roster, census.zones(given, goal)), full, roster, &status)?;
+    status.obstacle = full.obstacle(group, goal).filter(|_| !waiting.is_empty());
+    let pace = full.earned(group, &status);
+
+    // A machine that serves nobody needs none in its place first.
+    let above_floor =
+        group.target.saturating_sub(group.limits.lowest_target() + number(going.len() + census.shrunk.len()));
+    let is_idle = |it: &Candidate| {
+        it.want.cause == Cause::Requested
+            && !given.is_ready(&it.want.machine)
+            && group.removal_obstacle.is_none()
+    };
+    let idle: Vec<_> = waiting.extract_if(.., |it| is_idle(it)).take(above_floor as usize).collect();
+
+    let covered =
+        going.iter().filter(|want| want.cause != Cause::Requested || given.is_ready(&want.machine)).count();
+    let useful = pace.surge.min(number(covered + waiting.len()));
+    let slack = Slack {
+        unspent,
+        unwanted: unspent.saturating_sub((useful as usize).saturating_sub(going.len()) + idle.len()),
+        may_refill: status.failure.is_none(),
+    };
+    let GiveBack { wants: given_back, shortfall } =
+        give_back::choose(given, count, roster, &census.trials, &slack)?;
+    waiting.retain(|it| given_back.iter().all(|want| want.machine != it.want.machine));
+
+    let spare = census.spare(group, goal, &given_back) - number(idle.len()).cast_signed();
+    let allowed = spare.saturating_add_unsigned(pace.unavailable).max(0).unsigned_abs();
+    let at_once = (pace.surge + pace.unavailable)
+        .saturating_sub(number(covered) + if status.proven { 0 } else { census.ending });
+    let (allowed, is_canary) = ((allowed.min(at_once) as usize).min(waiting.len()), !status.proven);
+
+    // Unless the canary's pods land on the new Node, they prove nothing.
+    let avoids_old = pace.surge + pace.unavailable > 0 && (status.proven || allowed + covered > 0);
+    let old = waiting
+        .iter()
+        .map(|it| (it.want.machine.clone(), Advice::Avoid))
+        .filter(|_| avoids_old || canary::is_awaited(&status) && status.failure.is_none());
+    let new = census
+        .trials
+        .iter()
+        .filter(|it| goal.owner == Owner::Autoscaler && given_back.iter().all(|want| want.machine != it.key));
+    let advices: Advices = new.map(|trial| (trial.key.clone(), Advice::Keep)).chain(old).collect();
+    let is_chosen = |it: &Candidate| roster.open().any(|departure| departure.key == it.want.machine);
+    let is_early = is_canary
+        && !waiting.first().is_some_and(is_chosen)
+        && !waiting.iter().all(|it| hints::is_avoided(given, &it.want.machine));
+
+    let released = &waiting[..if is_early { 0 } else { allowed }];
+    for candidate in released.iter().filter(|it| !is_chosen(it)) {
+        queue::require_pods(given, released)?;
+        if is_canary {
+            status.canary = Some(canary::before_drain(given, status.canary.take(), &candidate.want.machine)?);
+        }
+    }
+
+    // Growth waits for removals, so that one which the cloud refuses holds up none.
+    let is_removing = roster.open().any(|it| it.stage == Stage::Removing && it.wait.is_none());
+    let is_level = group.filled() == group.target && group.target == goal.level();
+    let may_grow = is_level
+        && census.ailing.is_empty()
+        && given_back.is_empty()
+        && shortfall.is_none()
+        && idle.is_empty()
+        && !is_removing;
+    let growth = if may_grow { pace.surge.saturating_sub(census.ending) } else { 0 };
+    let effects =
+        Effects::alarm(given.clock.after(RECHECK).filter(|_| !passed_over.is_empty() || shortfall.is_some()));
+    let status = RolloutStatus {
+        remaining: number(going.len() + idle.len() + waiting.len()),
+        passed_over: number(passed_over.len()),
+        passed_over_because: Some(first_few(passed_over)).filter(|few| !few.is_empty()),
+        ..status
+    };
+    let zones =
+        if growth > goal.surge { census.lacking_zones(given, goal, &waiting, useful) } else { Vec::new() };
+    let released = idle.iter().chain(released).map(|it| it.want.clone());
+    Ok(Turn {
+        wants: given_back.into_iter().chain(going.iter().cloned()).chain(released).collect(),
+        surge: useful.min(goal.surge.max(growth)),
+        zones,
+        advices,
+        status,
+        shortfall,
+        effects,
+    })
+}
+
+/// Looks at the pods of as many machines as could go next.
+fn in_order<'a>(
+    given: &Given,
+    queue: Queue<'a>,
+    full: Pace,
+    roster: &Roster,
+    status: &RolloutStatus,
+) -> Result<Queue<'a>, Need> {
+    let is_choosing_canary =
+        !status.proven && !roster.open().any(|departure| departure.cause.is_replacement());
+    let few = if is_choosing_canary { CANARY_CHOICE } else { (full.surge + full.unavailable) as usize };
+    if status.failure.is_none() {
+        queue.look_ahead(given, few)?;
+    }
+    Ok(if is_choosing_canary { queue.with_canary_first(given, few) } else { queue })
+}
