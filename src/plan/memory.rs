@@ -40,6 +40,7 @@ pub struct Memory {
 pub(super) struct Glance {
     /// The pod that may not be evicted, and why.
     pub veto: Option<String>,
+    /// It runs nothing that lasts.
     pub is_empty: bool,
 }
 
@@ -47,7 +48,7 @@ impl Glance {
     pub fn of(Workload { pods, .. }: &Workload) -> Self {
         let mut running = pods.iter().filter(|pod| pod.stops_by.is_none());
         let veto = running.find_map(|pod| Some(format!("pod {} {}", pod.id, pod.veto.as_ref()?)));
-        Self { veto, is_empty: pods.is_empty() }
+        Self { veto, is_empty: pods.iter().all(|pod| pod.runs_job) }
     }
 }
 

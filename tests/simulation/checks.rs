@@ -130,7 +130,7 @@ pub fn acceptance(simulation: &mut Simulation, own: &str, change: &Change, as_of
     let after = match change {
         Change::Resize(resize) => {
             past.own_bounds = if is_blind { [None, None] } else { past.own_bounds };
-            resize.target.unwrap_or(target)
+            resize.target.unwrap_or(target).max(resize.min.unwrap_or(0))
         }
         Change::Remove(machines) => (target - cloud.unfilled).saturating_sub(machines.len() as u32),
         _ => return,

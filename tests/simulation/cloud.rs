@@ -33,6 +33,8 @@ pub struct Flavor {
     pub has_operations: bool,
     pub removal_batch: usize,
     pub removal_keeps_target: bool,
+    /// While its autoscaler is on, it takes only bounds.
+    pub autoscaler_refuses_target: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -181,7 +183,10 @@ impl Cloud {
         let is_valid = match change {
             Change::Resize(resize) => {
                 let bounds = resize.min.unwrap_or(min)..=resize.max.unwrap_or(max);
-                !bounds.is_empty() && resize.target.is_none_or(|target| bounds.contains(&target))
+                !bounds.is_empty()
+                    && resize
+                        .target
+                        .is_none_or(|target| bounds.contains(&target) && self.group.limits.accepts_target)
             }
             Change::Remove(machines) => {
                 machines.iter().all(|it| self.machine(&it.name).is_some())
@@ -349,6 +354,7 @@ impl Cloud {
     }
 
     pub fn set_autoscaler(&mut self, on: bool, now: Timestamp) {
+        self.group.limits.accepts_target = !(on && self.flavor.autoscaler_refuses_target);
         self.group.autoscaler = if on { Evidence::found("policy", "a policy") } else { Evidence::None };
         self.disturb(now);
     }
@@ -398,8 +404,8 @@ impl Cloud {
 
     pub fn lose_group(&mut self, now: Timestamp) {
         (self.exists, self.operation, self.unfilled) = (false, None, 0);
-        (self.group.machines, self.group.autoscaler) = (Vec::new(), Evidence::None);
-        self.disturb(now);
+        self.group.machines.clear();
+        self.set_autoscaler(false, now);
     }
 
     pub fn strip(&mut self, now: Timestamp) {

@@ -32,11 +32,18 @@ use self::world::{Faults, Simulation, TICK};
 
 const HISTORIES: u32 = 1000;
 
-const AT_ONCE: Flavor =
-    Flavor { has_bounds: true, has_operations: false, removal_batch: 1, removal_keeps_target: false };
-const WITH_OPERATIONS: Flavor = Flavor { has_operations: true, removal_batch: 20, ..AT_ONCE };
-const WITHOUT_BOUNDS: Flavor = Flavor { has_bounds: false, removal_batch: 2, ..WITH_OPERATIONS };
-const KEEPING_TARGET: Flavor = Flavor { has_bounds: false, removal_keeps_target: true, ..WITH_OPERATIONS };
+const AT_ONCE: Flavor = Flavor {
+    has_bounds: true,
+    has_operations: false,
+    removal_batch: 1,
+    removal_keeps_target: false,
+    autoscaler_refuses_target: false,
+};
+const WITH_OPERATIONS: Flavor =
+    Flavor { has_operations: true, removal_batch: 20, autoscaler_refuses_target: true, ..AT_ONCE };
+const WITHOUT_BOUNDS: Flavor =
+    Flavor { has_bounds: false, removal_batch: 2, autoscaler_refuses_target: false, ..WITH_OPERATIONS };
+const KEEPING_TARGET: Flavor = Flavor { removal_batch: 20, removal_keeps_target: true, ..WITHOUT_BOUNDS };
 
 /// Lets time pass. Stretches in which nothing is due are skipped.
 fn run_for(simulation: &mut Simulation, time: Duration) {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::checks::{goal, has_finalizer, holds, is_autoscaled, is_deleted, is_hands_off, is_large_shrink};
-use super::cloud::INVALID_TAG;
+use super::cloud::{Cloud, INVALID_TAG};
 use super::cluster::uid;
 use super::rolling::{self, is_due, serves};
 use super::tally::{Case, note, note_if};
@@ -23,7 +23,10 @@ pub fn grows_in_spite_of_all(simulation: &mut Simulation, run_for: fn(&mut Simul
         let is_contested = pool.status.as_ref().is_some_and(|status| reason(status) == "ContestedReplicas");
         let names = cloud.group.machines.iter().map(|machine| &machine.name);
         let is_stale = !pool.spec.provider_id_list.iter().flatten().eq(names);
-        let is_short = !is_hands_off(pool) && !is_contested && cloud.group.target < goal(pool, cloud);
+        let is_short = !is_hands_off(pool)
+            && !is_contested
+            && takes_growth(pool, cloud)
+            && cloud.group.target < goal(pool, cloud);
         cloud.exists && !is_deleted(pool) && (is_short || is_stale)
     };
     let is_stuck = simulation.faults.refuses_nodes
@@ -38,6 +41,10 @@ pub fn grows_in_spite_of_all(simulation: &mut Simulation, run_for: fn(&mut Simul
         }
     }
     panic!("it never caught up: {}", json!(simulation.holder()));
+}
+
+fn takes_growth(pool: &MachinePool, cloud: &Cloud) -> bool {
+    cloud.group.limits.accepts_target || is_autoscaled(pool, cloud) && cloud.group.bounds.is_some()
 }
 
 fn reason(status: &Status) -> &str {
@@ -166,6 +173,7 @@ fn is_true(simulation: &Simulation, pool: &MachinePool, reason: &str) -> bool {
         "ShrinkNeedsConfirmation" => is_large_shrink(pool, cloud),
         "ContestedReplicas" => group.target != goal && (cloud.rival_moves >= 3 || past.was_misled),
         "DrainBlocked" => lacks_room(simulation, pool),
+        "GroupNotResizable" => !takes_growth(pool, cloud),
         "InvalidTags" => spec.tags.contains_key(INVALID_TAG),
         "NodeUnaccounted" => {
             (must_drain || rolling::has_note(pool))

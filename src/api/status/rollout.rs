@@ -59,7 +59,11 @@ pub struct RolloutStatus {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Canary {
-    /// The workloads that it ran.
+    /// Its provider ID.
+    pub machine: String,
+    /// The other machines may follow if its workloads recover. They may not if that would say nothing of the image.
+    pub conclusive: bool,
+    /// The workloads that it ran, and those of earlier first machines that have not recovered.
     pub workloads: Vec<Baseline>,
     /// Since when they have been waited for. Absent until the machine is removed.
     #[serde(skip_serializing_if = "Option::is_none")]

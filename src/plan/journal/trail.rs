@@ -52,9 +52,13 @@ impl Trail {
         let is_recent = self.at.is_some_and(|at| !given.clock.has_lasted(at, group.limits.read_lag));
         let Self { shown, removed, .. } = if is_recent { self } else { Self::default() };
         let (min, max) = group.bounds.map(|bounds| (bounds.min, bounds.max)).unzip();
-        // The rest stays as it was shown, since this read may be an older one that only looks right.
+        // The rest stays as it was shown, since this read may be an older one that only looks right. A minimum
+        // above the target is about to move it.
         let shown = Shown {
-            target: write.target.map(|_| group.target).or(shown.target),
+            target: write
+                .target
+                .map(|_| group.target)
+                .or(shown.target.filter(|&target| write.min <= Some(target))),
             min: write.min.and(min).or(shown.min),
             max: write.max.and(max).or(shown.max),
         };

@@ -7,7 +7,7 @@ use crate::model::{Group, Phase};
 use crate::plan::departure::Cause;
 use crate::plan::gate::edit_refused;
 use crate::plan::given::Given;
-use crate::plan::rollout::retry_at;
+use crate::plan::rollout::{is_outrun, retry_at};
 use crate::plan::words::machines;
 
 /// A rollout grows and shrinks the group as it goes. That is told as part of it, and is no change of the count.
@@ -47,8 +47,9 @@ fn is_under_way(stages: &Stages, status: &RolloutStatus) -> bool {
 
 fn stall(status: &RolloutStatus) -> Option<Finding> {
     let failure = status.failure.as_ref().zip(retry_at(status)).map(|(failure, retry)| {
+        let template = if is_outrun(status) { "" } else { "a new template, " };
         let message = format!(
-            "{}. The rollout has stopped, with {} left to replace. It starts again with a new template, an edit \
+            "{}. The rollout has stopped, with {} left to replace. It starts again with {template}an edit \
              to rollout, or at {retry}.",
             failure.message,
             machines(status.remaining)

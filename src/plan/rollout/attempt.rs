@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
 use crate::api::annotations::REPLACE_OLDER_THAN;
-use crate::api::{Failure, RolloutStatus, Stage};
+use crate::api::{Canary, Failure, RolloutStatus, Stage};
 use crate::plan::departure::{Cause, Departure};
 use crate::plan::given::Given;
 use crate::plan::record::Record;
@@ -22,9 +22,10 @@ pub fn tally(given: &Given, record: &Record, roster: &Roster) -> Option<RolloutS
     let mut status = record.rollout.clone()?;
     let has_left = |it: &&Departure| it.cause.is_replacement() && it.stage == Stage::Terminating;
     let is_news = |it: &&Departure| !record.departures.iter().filter(has_left).any(|old| old.key == it.key);
-    for _ in roster.departures.iter().filter(has_left).filter(is_news) {
+    for departure in roster.departures.iter().filter(has_left).filter(is_news) {
         status.replaced = status.replaced.saturating_add(1);
-        status.canary.iter_mut().for_each(|canary| canary.awaited_since = Some(given.clock.stamp));
+        let canary = status.canary.iter_mut().filter(|canary| canary.machine == departure.provider_id);
+        canary.for_each(|canary| canary.awaited_since = Some(given.clock.stamp));
     }
     Some(status)
 }
@@ -35,9 +36,8 @@ pub fn review(given: &Given, last: Option<RolloutStatus>, due: &Due) -> RolloutS
     let template = given.group().and_then(|group| group.template.clone());
     let last = last.unwrap_or(RolloutStatus { started: clock.stamp, ..RolloutStatus::default() });
     let is_new_template = template.is_some() && last.template.is_some() && template != last.template;
-    let is_outrun = last.failure.is_some() && last.template_changes >= MOST_TEMPLATE_CHANGES;
-    let may_retry =
-        last.failure.is_some() && (requests > last.requests || retry_at(&last) <= Some(clock.now));
+    let is_outrun = is_outrun(&last);
+    let has_failed = last.failure.is_some();
     let again = |last| RolloutStatus {
         attempted: clock.stamp,
         proven: false,
@@ -47,15 +47,22 @@ pub fn review(given: &Given, last: Option<RolloutStatus>, due: &Due) -> RolloutS
         ..last
     };
 
-    let status = if settings != last.settings {
-        RolloutStatus { canary: None, failures: 0, ..again(last) }
+    // Another machine goes first. What was known of the workloads stands, since the last may have harmed them.
+    let anew = |last: RolloutStatus| {
+        let canary =
+            last.canary.clone().map(|canary| Canary { workloads: canary.workloads, ..Canary::default() });
+        RolloutStatus { canary, ..again(last) }
+    };
+
+    let status = if settings != last.settings || has_failed && requests > last.requests {
+        RolloutStatus { failures: 0, ..anew(last) }
     } else if is_new_template && !is_outrun {
         // Reads that lag can show one change as several.
         let is_further = last.failure.is_none()
             && last.remaining > 0
             && clock.has_lasted(last.attempted, given.read_lag());
         let template_changes = last.template_changes.saturating_add(is_further.into());
-        let status = RolloutStatus { canary: None, template_changes, ..again(last) };
+        let status = RolloutStatus { template_changes, ..anew(last) };
         match template_changes < MOST_TEMPLATE_CHANGES {
             true => status,
             false => fail(
@@ -64,7 +71,7 @@ pub fn review(given: &Given, last: Option<RolloutStatus>, due: &Due) -> RolloutS
                 "The template has changed three times, each before the rollout could end".into(),
             ),
         }
-    } else if may_retry {
+    } else if has_failed && retry_at(&last) <= Some(clock.now) {
         // Workloads that never recovered are waited for again, so that no retry costs another machine.
         let mut status = again(last);
         status.canary.iter_mut().flat_map(|it| &mut it.awaited_since).for_each(|since| *since = clock.stamp);
@@ -72,7 +79,7 @@ pub fn review(given: &Given, last: Option<RolloutStatus>, due: &Due) -> RolloutS
     } else {
         last
     };
-    let outdated = status.outdated || due.count(Cause::Outdated) > 0;
+    let outdated = status.outdated || status.attempted == clock.stamp && due.count(Cause::Outdated) > 0;
     RolloutStatus { template: template.or(status.template), settings, requests, outdated, ..status }
 }
 
@@ -94,4 +101,9 @@ pub fn fail(given: &Given, status: RolloutStatus, message: String) -> RolloutSta
 pub fn retry_at(status: &RolloutStatus) -> Option<Timestamp> {
     let pause = FIRST_PAUSE * (1 << status.failures.saturating_sub(1).min(5));
     Some(status.failure.as_ref()?.at + pause.min(LONGEST_PAUSE))
+}
+
+/// No new template lifts such a failure.
+pub fn is_outrun(status: &RolloutStatus) -> bool {
+    status.failure.is_some() && status.template_changes >= MOST_TEMPLATE_CHANGES
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::attempt;
 use crate::api::{Baseline, Canary, RolloutStatus};
-use crate::model::{MachineKey, Replica};
+use crate::model::{Machine, Replica};
 use crate::plan::given::Given;
 use crate::plan::output::Effects;
 use crate::plan::seen::Need;
@@ -21,10 +21,16 @@ pub fn is_awaited(status: &RolloutStatus) -> bool {
 }
 
 /// Notes how the machine's workloads are doing. What an earlier drain noted stands, as that may have harmed them.
-pub fn before_drain(given: &Given, earlier: Option<Canary>, machine: &MachineKey) -> Result<Canary, Need> {
-    let mut canary = earlier.unwrap_or_default();
+pub fn before_drain(
+    given: &Given,
+    earlier: Option<Canary>,
+    machine: &Machine,
+    conclusive: bool,
+) -> Result<Canary, Need> {
+    let (id, workloads) = (&machine.provider_id, earlier.unwrap_or_default().workloads);
+    let mut canary = Canary { machine: id.0.clone(), conclusive, workloads, awaited_since: None };
     let pods =
-        given.nodes(machine).iter().flat_map(|node| given.pods(&node.id.name)).filter(|pod| !pod.runs_job);
+        given.nodes(&id.key()).iter().flat_map(|node| given.pods(&node.id.name)).filter(|pod| !pod.runs_job);
     let unnoted = pods.filter_map(|pod| Some((&pod.id.namespace, pod.controller.as_ref()?)));
     let unnoted: BTreeSet<_> =
         unnoted.filter(|(_, uid)| canary.workloads.iter().all(|it| it.controller != **uid)).collect();
@@ -45,7 +51,7 @@ pub fn before_drain(given: &Given, earlier: Option<Canary>, machine: &MachineKey
 /// For a group whose new machines have all passed.
 pub fn judge(given: &Given, status: RolloutStatus) -> Result<(RolloutStatus, Effects), Need> {
     let (clock, min_ready) = (given.clock, Duration::from(given.spec.rollout().min_ready));
-    let Some(Canary { workloads, awaited_since: Some(since) }) =
+    let Some(Canary { workloads, conclusive, awaited_since: Some(since), .. }) =
         status.canary.as_ref().filter(|_| status.failure.is_none())
     else {
         return Ok((status, Effects::default()));
@@ -58,7 +64,8 @@ pub fn judge(given: &Given, status: RolloutStatus) -> Result<(RolloutStatus, Eff
         others.into_iter().min_by_key(|pod| pod.ready_since).filter(|_| steady.len() < *ready as usize)
     });
     let Some(pod) = ailing else {
-        return Ok((RolloutStatus { canary: None, proven: true, failures: 0, ..status }, Effects::default()));
+        let (proven, failures) = if *conclusive { (true, 0) } else { (false, status.failures) };
+        return Ok((RolloutStatus { canary: None, proven, failures, ..status }, Effects::default()));
     };
     if clock.has_lasted(*since, given.spec.startup_timeout() + min_ready) {
         let message =

@@ -5,12 +5,12 @@ use std::collections::{HashMap, HashSet};
 use super::queue::Candidate;
 use super::trial::{Trial, Trials, Verdict, has_no_nodes};
 use crate::api::{RolloutStatus, Stage};
-use crate::model::{Group, Machine, MachineKey};
+use crate::model::{Group, Machine, MachineKey, Mark};
 use crate::plan::count::{Goal, Newcomer, difference};
 use crate::plan::departure::{Cause, Departure};
 use crate::plan::given::Given;
 use crate::plan::roster::{Roster, Want};
-use crate::plan::wants::Due;
+use crate::plan::wants::{Due, is_protected};
 
 pub struct Census<'a> {
     /// The machines that a shrink takes.
@@ -24,6 +24,8 @@ pub struct Census<'a> {
     /// Other machines that are not due, and that may show the image to be bad: they have no Node, or one that came
     /// during this rollout and is not Ready.
     pub ailing: Vec<&'a Machine>,
+    /// The machines that stay, and are still cordoned by a departure.
+    shut: Vec<MachineKey>,
 }
 
 impl<'a> Census<'a> {
@@ -40,6 +42,8 @@ impl<'a> Census<'a> {
         let going = roster
             .open()
             .filter(|it| it.cause.is_replacement() && it.has_begun() && !shrunk.contains(&it.key));
+        let going =
+            going.filter(|it| given.machine(&it.key).is_some_and(|machine| !is_protected(given, machine)));
         let going: Vec<_> = going.filter_map(|it| due.machines.get(&it.key).cloned()).collect();
         let stays = |key: &MachineKey| !shrunk.contains(key) && going.iter().all(|want| want.machine != *key);
         let is_ailing = |machine: &&Machine| {
@@ -56,7 +60,17 @@ impl<'a> Census<'a> {
         let is_ending = |it: &Departure| {
             it.cause != Cause::ScaleIn && it.stage == Stage::Terminating && given.machine(&it.key).is_some()
         };
+        let is_shut = |key: &MachineKey| {
+            given.nodes(key).iter().any(|node| node.ready && node.mark() >= Some(Mark::Cordoned))
+        };
+        let is_member = |key: &MachineKey| given.machine(key).is_some_and(Machine::counts);
         Self {
+            shut: roster
+                .departures
+                .iter()
+                .map(|it| it.key.clone())
+                .filter(|key| is_member(key) && stays(key) && is_shut(key))
+                .collect(),
             ending: roster.departures.iter().map(|it| u32::from(is_ending(it))).sum(),
             trials: trials.all.iter().filter(|trial| stays(&trial.key)).collect(),
             ailing: group.machines.iter().filter(is_ailing).collect(),
@@ -73,11 +87,10 @@ impl<'a> Census<'a> {
 
     /// Those of them that serve, once these are `given_back`. It is negative if the pool is short of its count.
     pub fn spare(&self, group: &Group, goal: &Goal, given_back: &[Want]) -> i32 {
-        let is_unfit = |trial: &&&Trial| {
-            !trial.newcomer.passed || given_back.iter().any(|want| want.machine == trial.key)
-        };
-        self.unspent(group, goal)
-            - number(self.trials.iter().filter(is_unfit).count() + self.ailing.len()).cast_signed()
+        let unpassed = self.trials.iter().filter(|trial| !trial.newcomer.passed).map(|trial| &trial.key);
+        let unfit: HashSet<_> =
+            unpassed.chain(given_back.iter().map(|want| &want.machine)).chain(&self.shut).collect();
+        self.unspent(group, goal) - number(unfit.len() + self.ailing.len()).cast_signed()
     }
 
     /// For each zone, how many new machines it has that stand in for no old one yet.
@@ -121,9 +134,10 @@ impl<'a> Census<'a> {
             Verdict::Passed => None,
         });
         let ailing = self.ailing.first().map(|it| format!("{} to have a Ready Node", given.name_of(it)));
-        trial
-            .or(ailing)
-            .or((group.filled() != group.target).then(|| "the group to reach its target".to_owned()))
+        let is_raised = group.bounds.is_some_and(|bounds| bounds.min > group.target);
+        let launch = is_raised.then_some("the autoscaler to follow the raised minimum");
+        let launch = launch.or((group.filled() != group.target).then_some("the group to reach its target"));
+        trial.or(ailing).or(launch.map(str::to_owned))
     }
 }
 

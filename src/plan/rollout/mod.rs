@@ -17,7 +17,7 @@ mod tests;
 mod trial;
 mod turn;
 
-pub use attempt::retry_at;
+pub use attempt::{is_outrun, retry_at};
 pub use hints::{Hints, apply as hints};
 pub use outline::{Outline, outline};
 
@@ -138,18 +138,22 @@ fn advance<'a>(
     let is_of_interest = |trial: &trial::Trial| has_work || trial.newcomer.ordered > status.attempted;
     let newcomers = census::remembered(&trials, count.goal.surge + census.ending, is_of_interest);
 
-    let is_over = !has_work
-        && count.borrowed.surge.is_none()
-        && roster.departures.iter().all(|it| it.cause == Cause::ScaleIn);
-    let notice = (is_over && status.replaced > 0)
+    let is_still =
+        count.borrowed.surge.is_none() && roster.departures.iter().all(|it| it.cause == Cause::ScaleIn);
+    let is_done = is_still && status.remaining == 0 && !canary::is_awaited(&status);
+    let notice = (is_done && status.replaced > 0)
         .then(|| Notice::normal("RolloutFinished", format!("Replaced {}.", machines(status.replaced))));
+    if is_done {
+        // The record stays for machines that are passed over. Whatever comes next is a rollout of its own.
+        status = RolloutStatus { replaced: 0, outdated: false, proven: false, ..status };
+    }
     let own = Effects::notices(notice).and(Effects::alarm(retry_at(&status)));
     Ok(Rollout {
         wants: turn.wants,
         has_counted: true,
         extra: Extra { surge: turn.surge, zones: turn.zones, newcomers },
         advices: Some(turn.advices),
-        status: (!is_over).then_some(status),
+        status: (has_work || !is_done).then_some(status),
         shortfall: turn.shortfall,
         effects: [trials.effects.clone(), launching, recovery, turn.effects, own].into_iter().collect(),
     })

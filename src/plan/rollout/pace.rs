@@ -79,7 +79,7 @@ pub fn review(
     }
     let asked = group.target.max(group.bounds.map_or(0, |bounds| bounds.min));
     let is_vacated = count.ledger.as_ref().is_some_and(|ledger| ledger.vacated);
-    let is_short = asked > goal.count.max(group.filled());
+    let is_short = asked > goal.count.min(group.target).max(group.filled());
     let Some(surge) =
         count.borrowed.surge.as_ref().filter(|it| is_short && !is_vacated && it.ordered > status.attempted)
     else {

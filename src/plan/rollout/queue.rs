@@ -79,6 +79,13 @@ pub fn require_pods(given: &Given, candidates: &[Candidate]) -> Result<(), Need>
     )
 }
 
+impl Candidate<'_> {
+    /// As far as they have been looked at.
+    pub fn has_pods(&self, given: &Given) -> bool {
+        glances(given, &self.want.machine).iter().flatten().any(|glance| !glance.is_empty)
+    }
+}
+
 impl Queue<'_> {
     /// Passes over the machines that are known to have a pod which may not be evicted.
     #[must_use]
@@ -123,10 +130,9 @@ impl Queue<'_> {
     #[must_use]
     pub fn with_canary_first(mut self, given: &Given, few: usize) -> Self {
         let kind = |it: &Candidate| (it.want.cause, it.machine.zone.clone());
-        let has_pods =
-            |it: &Candidate| glances(given, &it.want.machine).iter().flatten().any(|it| !it.is_empty);
+
         let first = self.waiting.first().map(kind);
-        let best = self.waiting.iter().take(few).position(|it| Some(kind(it)) == first && has_pods(it));
+        let best = self.waiting.iter().take(few).position(|it| Some(kind(it)) == first && it.has_pods(given));
         best.inspect(|&best| self.waiting[..=best].rotate_right(1));
         self
     }

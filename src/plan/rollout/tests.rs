@@ -104,6 +104,8 @@ fn machines_are_replaced_new_before_old_and_the_first_alone() {
         ("a group that allows neither", "GroupNotResizable",
             |s| s.with(|s| (s.group.limits.minimum_launches, s.group.limits.accepts_target) = (false, false)).autoscaler(true).request("i-2")),
         ("a dead Node needs no machine first", "InSync; remove i-2; set the target to 3", |s| s.with(|s| s.node("i-2").ready = false).request("i-2")),
+        ("a minimum that launches nothing", "RolloutFailed; remove i-2; set the minimum to 3",
+            |s| s.with(|s| s.group.limits.accepts_target = false).autoscaler(true).roll(json!({"maxSurge": 0})).request("i-2").wait(920)),
         ("the cloud's own rollout comes first", "RollingOut", |s| s.with(|s| s.group.own_rollout = Some("a refresh".into())).surging()),
         ("so does a hold", "ShrinkNeedsConfirmation", |s| s.roll(json!({})).set_target(12).template("new")),
         ("a pause says what is left undone", "Paused", |s| s.pause().surging()),
@@ -133,8 +135,16 @@ fn a_bad_image_costs_one_machine() {
         ("with no surge it costs one old one, however often it is tried", "RolloutFailed; 2 3 5; owes", |s| s.roll(json!({"maxSurge": 0})).bad(never_joins).wait(2000 + HOUR)),
         ("pods crash on it", "RolloutFailed; 2 3 4", |s| s.workload(3).roll(json!({"maxSurge": 3})).template("new").run(12).workload(2).wait(920)),
         ("a retry costs no other", "RolloutFailed; 2 3 4", |s| s.workload(3).roll(json!({})).template("new").run(12).workload(2).wait(2000 + HOUR)),
+        ("a second bad template costs no other", "RolloutFailed; 2 3 5",
+            |s| s.workload(3).roll(json!({})).template("new").run(12).workload(2).wait(920).template("worse").wait(990)),
+        ("nor does a request for the bad Node", "RolloutFailed; 2 3 5",
+            |s| s.workload(3).roll(json!({})).template("new").run(12).workload(2).wait(920).request("i-4").wait(990)),
+        ("a first machine with no pods proves nothing", "RolloutFailed; 3 4 5",
+            |s| s.workload(3).with(|s| s.pods.retain(|(node, _)| node != "i-1")).request("i-1").roll(json!({"maxSurge": 3})).template("new").run(20).workload(2).wait(920)),
+        ("nor one whose pods had no new Node to go to", "RolloutFailed; 3 4 5",
+            |s| s.workload(3).roll(json!({"maxSurge": 0})).template("new").run(16).workload(2).wait(920)),
         ("pods that were not ready before do not count", "InSync; 4 5 6", |s| s.workload(2).roll(json!({})).template("new").run(60)),
-        ("going back replaces that one", "InSync; 2 3 5", |s| s.workload(3).roll(json!({})).template("new").run(12).workload(2).wait(920).template("first")),
+        ("going back replaces that one", "InSync; 2 3 5", |s| s.workload(3).roll(json!({})).template("new").run(12).workload(2).wait(920).template("first").run(12).workload(3)),
         ("a Node of the rollout that dies holds the rest", "RollingOut; 2 3 4 5; i-2 Avoid; i-3 Avoid; owes",
             |s| s.roll(json!({})).template("new").run(15).with(|s| s.node("i-4").ready = false).run(60)),
     ]);
@@ -186,6 +196,7 @@ fn others_are_told_which_nodes_go_and_which_stay() {
     table(3, outcome, &[
         ("the scheduler avoids old Nodes", "DrainBlocked; 1 2 3 4; i-1 Cordoned; i-2 Avoid; i-3 Avoid; owes", blocked),
         ("not while paused", "Paused; 1 2 3 4; owes", |s| blocked(s).pause()),
+        ("a machine that is protected in mid-drain stays", "DrainBlocked; 1 2 3 4; i-2 Cordoned; i-3 Avoid; owes", |s| blocked(s).with(|s| s.machine("i-1").protected = true).run(20)),
         ("nor once the pool is deleted", "Deleting; 1 2 3 4; owes", |s| blocked(s).delete()),
         ("cluster-autoscaler spares the new one", "RollingOut; 1 2 3 4; i-4 Keep; owes", |s| s.autoscaler(true).surging()),
     ]);
@@ -223,6 +234,8 @@ fn status_leaves_the_surge_out_and_says_what_is_up_to_date() {
         ("unknown", "InSync; Unknown TemplateUnknown; [3, 0, 99, 99]", |s| s.with(|s| s.group.template = None)),
         ("rolling", "RollingOut; False RollingOut; [3, 1, 1, 3]", |s| s.surging()),
         ("routine care leaves it Ready", "InSync; False RollingOut; [3, 1, 4, 0]", |s| s.request("i-1")),
+        ("also beside an outdated machine that is passed over", "InSync; False RollingOut; [3, 1, 3, 1]",
+            |s| s.with(|s| s.machine("i-1").protected = true).roll(json!({})).template("new").run(60).roll(json!({"minReady": "1m"})).run(5).request("i-4")),
         ("failed", "RolloutFailed; False RolloutFailed; [3, 0, 0, 3]", |s| s.quota(3).surging()),
         ("passed over", "InSync; False MachinesOutdated; [3, 0, 0, 3]", |s| s.put_on_each(unevictable).surging()),
     ]);

@@ -9,7 +9,7 @@ use super::hints::{self, Advices};
 use super::pace::Pace;
 use super::queue::{self, Candidate, Queue};
 use crate::api::{RolloutStatus, Stage};
-use crate::model::{Advice, Group};
+use crate::model::{Advice, Group, Machine};
 use crate::plan::count::{Count, Owner};
 use crate::plan::departure::Cause;
 use crate::plan::given::Given;
@@ -105,7 +105,15 @@ pub fn take<'a>(
     for candidate in released.iter().filter(|it| !is_chosen(it)) {
         queue::require_pods(given, released)?;
         if is_canary {
-            status.canary = Some(canary::before_drain(given, status.canary.take(), &candidate.want.machine)?);
+            let is_new = |machine: &Machine| {
+                let key = machine.provider_id.key();
+                machine.counts() && due.cause(&key).is_none() && given.is_ready(&key)
+            };
+            // It tests the image only if it has pods, and they have a new Node to go to.
+            let is_test = candidate.has_pods(given) && group.machines.iter().any(is_new);
+            let conclusive = is_test || !waiting.iter().take(CANARY_CHOICE).any(|it| it.has_pods(given));
+            status.canary =
+                Some(canary::before_drain(given, status.canary.take(), candidate.machine, conclusive)?);
         }
     }
 
@@ -123,6 +131,7 @@ pub fn take<'a>(
         Effects::alarm(given.clock.after(RECHECK).filter(|_| !passed_over.is_empty() || shortfall.is_some()));
     let status = RolloutStatus {
         remaining: number(going.len() + idle.len() + waiting.len()),
+        outdated: status.outdated || waiting.iter().any(|it| it.want.cause == Cause::Outdated),
         passed_over: number(passed_over.len()),
         passed_over_because: Some(first_few(passed_over)).filter(|few| !few.is_empty()),
         ..status

@@ -108,7 +108,9 @@ pub fn ration(given: &Given, roster: Roster, moves: Vec<Move>) -> Roster {
         next.departure.as_ref().map_or(before.stage, |it| it.stage.min(before.stage))
     };
     let resumes = |before: &Departure, next: &Move| {
-        !is_moving(given, before) && earlier_stage(before, next) < Stage::Removing && will_move(next)
+        (!is_moving(given, before) || before.stage == Stage::Removing)
+            && earlier_stage(before, next) < Stage::Removing
+            && will_move(next)
     };
     // A removal that the cloud refused is only being tried again.
     let is_refused = |before: &Departure| before.stage == Stage::Removing && before.wait.is_some();

@@ -1,10 +1,14 @@
 //! The wiring of a rollout. Its rules are in the planner's tables.
 
+use std::time::Duration;
+
 use machinepool_sim::{Group, GroupSpec, Kind, LaunchFailure};
 use serde_json::{Value, json};
 
 use crate::rig::{PAUSED, Pool, Rig, control_plane_with_crd};
 
+/// An eviction that a kill cuts short can use up its budget for this long.
+const LOST_EVICTION: Duration = Duration::from_mins(2);
 const SCALE_DOWN_DISABLED: &str = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
 
 fn replacing(more: Value) -> Value {
@@ -35,16 +39,16 @@ fn a_deployment_keeps_its_budget_through_a_rollout_with_the_operator_killed_at_r
     ));
     group.launch_asg_from_version("2");
     let mut random = fastrand::Rng::with_seed(1);
-    for removed in 0..4 {
-        rig.until("the rollout goes on", || group.removals().len() >= removed);
-        let mut writes = random.usize(1..8);
-        rig.until("the pool is written", || {
+    for removed in 0..3 {
+        let mut writes = random.usize(1..12);
+        rig.until_after(LOST_EVICTION, "the pool is written", || {
             writes = writes.saturating_sub(versions.try_iter().count());
-            writes == 0 || group.removals().len() > removed
+            writes == 0 && group.removals().len() >= removed || group.removals().len() == 4
         });
         rig.operator.start();
     }
 
+    rig.until_after(LOST_EVICTION, "the last old machine goes", || group.removals().len() == 4);
     pool.wait_up_to_date(&group, 4);
     assert_eq!((group.target(), group.bounds().1), (4, 4));
     let seen: Vec<_> = deployments.try_iter().map(|deployment| available(&deployment)).collect();

@@ -41,8 +41,18 @@ pub fn control_plane_with_crd() -> Arc<ControlPlane> {
 
 /// Polls until `look` gives something. `context` explains a timeout.
 #[track_caller]
-pub fn wait_for<T, C: std::fmt::Display>(context: impl Fn() -> C, mut look: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + *PATIENCE;
+pub fn wait_for<T, C: std::fmt::Display>(context: impl Fn() -> C, look: impl FnMut() -> Option<T>) -> T {
+    wait_longer(Duration::ZERO, context, look)
+}
+
+/// For what may have to sit out a known `delay` first.
+#[track_caller]
+fn wait_longer<T, C: std::fmt::Display>(
+    delay: Duration,
+    context: impl Fn() -> C,
+    mut look: impl FnMut() -> Option<T>,
+) -> T {
+    let deadline = Instant::now() + delay + *PATIENCE;
     loop {
         if let Some(found) = look() {
             return found;
@@ -198,8 +208,13 @@ impl Rig {
     }
 
     #[track_caller]
-    pub fn until(&self, what: &str, mut holds: impl FnMut() -> bool) {
-        wait_for(|| format!("{what}\n{}", self.diagnosis()), || holds().then_some(()));
+    pub fn until(&self, what: &str, holds: impl FnMut() -> bool) {
+        self.until_after(Duration::ZERO, what, holds);
+    }
+
+    #[track_caller]
+    pub fn until_after(&self, delay: Duration, what: &str, mut holds: impl FnMut() -> bool) {
+        wait_longer(delay, || format!("{what}\n{}", self.diagnosis()), || holds().then_some(()));
     }
 
     #[track_caller]
