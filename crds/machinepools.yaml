@@ -1334,8 +1334,18 @@ spec:
                         description: Since when they have been waited for. Absent until the machine is removed.
                         format: date-time
                         type: string
+                      conclusive:
+                        description: >-
+                          The other machines may follow if its workloads recover. They may not if that
+                          would say nothing of the image.
+                        type: boolean
+                      machine:
+                        description: Its provider ID.
+                        type: string
                       workloads:
-                        description: The workloads that it ran.
+                        description: >-
+                          The workloads that it ran, and those of earlier first machines that have not
+                          recovered.
                         items:
                           properties:
                             controller:
@@ -1356,6 +1366,8 @@ spec:
                           type: object
                         type: array
                     required:
+                    - conclusive
+                    - machine
                     - workloads
                     type: object
                   failure:
