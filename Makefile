@@ -58,6 +58,7 @@ lint: tools
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets -- -D warnings
 	$(TOOLS)/bin/cargo-deny --locked check licenses bans sources
+	$(TOOLS)/bin/cfn-lint config/aws/*.yaml
 	$(TOOLS)/bin/ruff check --no-cache .
 	$(TOOLS)/bin/ruff format --no-cache --check .
 

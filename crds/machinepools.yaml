@@ -769,6 +769,33 @@ spec:
                 - nodePool
                 - project
                 type: object
+              interruptions:
+                description: What to do when the cloud says that it will take a machine away.
+                properties:
+                  cloudScaleIn:
+                    default: Ignore
+                    description: Drain has the cloud's own scale-in wait for a drain, by a termination hook.
+                    enum:
+                    - Ignore
+                    - Drain
+                    type: string
+                  maintenance:
+                    default: Ignore
+                    description: >-
+                      Replace replaces a machine before the cloud stops or restarts it for
+                      maintenance.
+                    enum:
+                    - Ignore
+                    - Replace
+                    type: string
+                  spot:
+                    default: Ignore
+                    description: Drain empties a Spot machine's Node as soon as the cloud gives notice.
+                    enum:
+                    - Ignore
+                    - Drain
+                    type: string
+                type: object
               management:
                 default: Manage
                 description: Observe reports on the group, and changes nothing in the cloud.
@@ -805,6 +832,75 @@ spec:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
+              repair:
+                description: Whether sick machines are replaced.
+                properties:
+                  conditions:
+                    description: More signs of illness, among a Node's conditions.
+                    items:
+                      properties:
+                        after:
+                          description: How long that may last.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: use a time in h, m and s, such as 0s or 1m30s
+                            rule: self.matches('^([0-9]{1,5}(h|m|s))+$')
+                        status:
+                          description: The status that means illness, in quotes.
+                          enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                          type: string
+                        type:
+                          description: The condition's type, such as KernelDeadlock.
+                          maxLength: 316
+                          minLength: 1
+                          type: string
+                      required:
+                      - after
+                      - status
+                      - type
+                      type: object
+                    maxItems: 32
+                    type: array
+                  drainTimeout:
+                    default: 600s
+                    description: >-
+                      How long the drain of a sick machine may be stuck. After that it goes with the
+                      pods that are left on it.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: use a time above zero in h, m and s, such as 15m
+                      rule: self.matches('^([0-9]{1,5}(h|m|s))+$') && duration(self) > duration('0s')
+                  maxUnhealthy:
+                    default: 20%
+                    description: "Nothing is repaired while more machines than this are ill, and at least two: a number, or a share of the group, rounded up."
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: use a number from 0 to 10000, without quotes, or a share from 0% to 100%
+                      rule: "type(self) == int ? self >= 0 && self <= 10000 : self.matches('^([1-9]?[0-9]|100)%$')"
+                  notReadyAfter:
+                    description: >-
+                      How long a Node may be NotReady or gone. Unset means 10m, or 1h where the cloud
+                      repairs Nodes itself.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: use a time above zero in h, m and s, such as 15m
+                      rule: self.matches('^([0-9]{1,5}(h|m|s))+$') && duration(self) > duration('0s')
+                  unhealthy:
+                    default: Keep
+                    description: >-
+                      What to do with a machine that never joins, whose Node dies, or that the cloud
+                      says has failed.
+                    enum:
+                    - Keep
+                    - Replace
+                    type: string
+                type: object
               replicas:
                 description: "The total number of machines. Leave it out to follow the cloud: the operator then fills in the cloud's count, and does not enforce it. It is not enforced either while an autoscaler owns the count."
                 format: int32
@@ -943,6 +1039,12 @@ spec:
               message: is above maxReplicas; ask for fewer, or raise maxReplicas
               optionalOldSelf: true
               rule: "!has(self.replicas) || !has(self.maxReplicas) || self.replicas <= self.maxReplicas || (oldSelf.hasValue() && has(oldSelf.value().replicas) && oldSelf.value().replicas == self.replicas)"
+            - fieldPath: .interruptions.spot
+              message: "cannot be honoured on gce: Compute Engine tells only the machine itself of a preemption"
+              rule: "!has(self.gce) || !has(self.interruptions) || self.interruptions.spot == 'Ignore'"
+            - fieldPath: .interruptions.cloudScaleIn
+              message: "cannot be honoured on gce: an instance group has no termination hook"
+              rule: "!has(self.gce) || !has(self.interruptions) || self.interruptions.cloudScaleIn == 'Ignore'"
           status:
             default:
               observedGeneration: -1
@@ -1047,7 +1149,11 @@ spec:
                         its Node.
                       type: boolean
                     cause:
-                      description: "What makes a machine leave, in one word: ScaleIn, Requested, Outdated or Expired; or Surge, for a machine that a rollout added and does not keep."
+                      description: "What makes a machine leave, in one word: Interrupted, Unhealthy, ScaleIn, Requested, Maintenance, Outdated or Expired; or Surge, for a machine that a rollout added and does not keep."
+                      type: string
+                    deadline:
+                      description: When the cloud ends the machine, whatever is left on it.
+                      format: date-time
                       type: string
                     drainStarted:
                       description: When the drain began.
@@ -1292,6 +1398,25 @@ spec:
                 required:
                 - architecture
                 type: object
+              notices:
+                description: The notices that came by a queue, which does not keep them.
+                items:
+                  properties:
+                    deadline:
+                      description: When the cloud acts.
+                      format: date-time
+                      type: string
+                    maintenance:
+                      description: It is for maintenance, and not the end of a Spot machine.
+                      type: boolean
+                    providerID:
+                      description: The machine.
+                      type: string
+                  required:
+                  - deadline
+                  - providerID
+                  type: object
+                type: array
               observedGeneration:
                 description: >-
                   The generation of the spec that this status describes, or -1 before the first
@@ -1313,6 +1438,65 @@ spec:
                 format: int32
                 minimum: 0.0
                 type: integer
+              repair:
+                description: The signs of illness, while repair is on.
+                properties:
+                  signs:
+                    description: The first hundred signs that are being timed.
+                    items:
+                      properties:
+                        braked:
+                          description: A brake keeps the machine from being repaired.
+                          type: boolean
+                        firstSeen:
+                          description: When it was first seen.
+                          format: date-time
+                          type: string
+                        providerID:
+                          description: The machine.
+                          type: string
+                        sign:
+                          description: Starting, NotReady, Failed, or a condition's type and status.
+                          type: string
+                        since:
+                          description: Since when its time has been running.
+                          format: date-time
+                          type: string
+                      required:
+                      - firstSeen
+                      - providerID
+                      - sign
+                      - since
+                      type: object
+                    type: array
+                  streak:
+                    description: The last repair, and how many before it did no good.
+                    properties:
+                      at:
+                        description: When the last repair began.
+                        format: date-time
+                        type: string
+                      illSince:
+                        description: >-
+                          Since when that machine had been ill. One that came later may be its
+                          replacement.
+                        format: date-time
+                        type: string
+                      relapses:
+                        description: How many replacements in a row have had to be repaired themselves.
+                        format: int32
+                        minimum: 0.0
+                        type: integer
+                      settings:
+                        description: A digest of the template and the settings, so that a change ends the streak.
+                        type: string
+                    required:
+                    - at
+                    - illSince
+                    - relapses
+                    - settings
+                    type: object
+                type: object
               replicas:
                 description: >-
                   The machines that the cloud is not removing. One that is being drained counts,
@@ -1502,6 +1686,10 @@ spec:
                       - Redefine
                       - Attach
                       - Detach
+                      - Hook
+                      - Unhook
+                      - Heartbeat
+                      - Release
                       type: string
                     error:
                       description: Why the last try failed.
@@ -1522,7 +1710,9 @@ spec:
                       minimum: 0.0
                       type: integer
                     items:
-                      description: The tags, load balancer or fields that it changes.
+                      description: >-
+                        The tags, load balancer or fields that it changes, or the machines that wait on
+                        the hook.
                       items:
                         type: string
                       type: array

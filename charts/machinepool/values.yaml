@@ -26,6 +26,8 @@ labelNodes: false
 pollInterval: 60s
 # How many Nodes may be emptied at once, over all pools. Blocked drains do not count.
 maxParallelDrains: 10
+# The URLs of the SQS queues with AWS's notices, one for each region. No two releases may share one.
+awsInterruptionQueues: []
 # text or json.
 logFormat: text
 # Where cluster-autoscaler, if there is one, writes its status.

@@ -174,3 +174,45 @@ tests:
           - exp_labels: {severity: warning, pool_namespace: infra, pool: still}
             exp_annotations:
               summary: "The rollout of pool infra/still has failed or stands still."
+
+  - name: a brake, and more repairs than one
+    interval: 1m
+    input_series:
+      - series: 'machinepool_pool_status{pool_namespace="infra",pool="ill",state="Stalled",reason="RepairSuspended"}'
+        values: 1+0x60
+      - series: 'machinepool_removals_total{cause="Unhealthy"}'
+        values: 0+0x9 1+0x19 5+0x30
+    alert_rule_test:
+      - alertname: MachinePoolRepairSuspended
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, pool_namespace: infra, pool: ill}
+            exp_annotations:
+              summary: "So many machines are ill that pool infra/ill repairs none."
+      - alertname: MachinePoolRepairsFrequent
+        eval_time: 25m
+      - alertname: MachinePoolRepairsFrequent
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "Several machines have had to be repaired within an hour."
+
+  - name: an interruption that is blocked, and not one that drains
+    interval: 1m
+    input_series:
+      - series: 'machinepool_pool_interrupted_replicas{pool_namespace="infra",pool="blocked"}'
+        values: 1+0x5
+      - series: 'machinepool_pool_blocked_drains{pool_namespace="infra",pool="blocked"}'
+        values: 1+0x5
+      - series: 'machinepool_pool_interrupted_replicas{pool_namespace="infra",pool="draining"}'
+        values: 1+0x5
+      - series: 'machinepool_pool_blocked_drains{pool_namespace="infra",pool="draining"}'
+        values: 0+0x5
+    alert_rule_test:
+      - alertname: MachinePoolInterruptionBlocked
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: warning, pool_namespace: infra, pool: blocked}
+            exp_annotations:
+              summary: "The cloud is about to end a machine of pool infra/blocked, and a drain is blocked."

@@ -28,6 +28,28 @@ groups:
         annotations:
           summary: "The rollout of pool {{ $labels.pool_namespace }}/{{ $labels.pool }} has failed or stands still."
 
+      - alert: MachinePoolRepairSuspended
+        expr: max by (pool_namespace, pool) (machinepool_pool_status{reason="RepairSuspended"}) == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "So many machines are ill that pool {{ $labels.pool_namespace }}/{{ $labels.pool }} repairs none."
+
+      - alert: MachinePoolRepairsFrequent
+        expr: sum(increase(machinepool_removals_total{cause="Unhealthy"}[1h])) > 3
+        labels: {severity: warning}
+        annotations:
+          summary: "Several machines have had to be repaired within an hour."
+
+      - alert: MachinePoolInterruptionBlocked
+        expr: >-
+          max by (pool_namespace, pool) (machinepool_pool_interrupted_replicas) > 0
+          and max by (pool_namespace, pool) (machinepool_pool_blocked_drains) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "The cloud is about to end a machine of pool {{ $labels.pool_namespace }}/{{ $labels.pool }}, and a drain is blocked."
+
       - alert: MachinePoolNodesMissing
         expr: >-
           max by (pool_namespace, pool) (machinepool_pool_ready_replicas)

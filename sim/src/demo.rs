@@ -5,10 +5,11 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use machinepool_sim::{Group, GroupSpec, Kind, Sandbox};
+use machinepool_sim::{Group, GroupSpec, Kind, Notice, Sandbox};
 use serde_json::json;
 
 const PATIENCE: Duration = Duration::from_secs(90);
+const EVENTS: &str = "kubectl get events --field-selector=involvedObject.name=workers -o custom-columns=REASON:reason,MESSAGE:message";
 const WAIT_READY: &str = "kubectl wait mpool workers --for=condition=Ready --timeout=90s";
 
 pub async fn run() -> Result<()> {
@@ -20,6 +21,8 @@ pub async fn run() -> Result<()> {
     grow()?;
     shrink()?;
     roll_out(&group)?;
+    repair(&sandbox, &group)?;
+    drain_for_spot(&group)?;
     hand_off(&group)?;
     other_clouds(&sandbox)?;
     pause_and_resume()?;
@@ -71,9 +74,7 @@ fn shrink() -> Result<()> {
     );
     show(r#"kubectl patch pdb web --type=merge -p '{"spec":{"minAvailable":4}}'"#)?;
     show(WAIT_READY)?;
-    show(
-        "kubectl get events --field-selector=involvedObject.name=workers -o custom-columns=REASON:reason,MESSAGE:message",
-    )?;
+    show(EVENTS)?;
     shell("kubectl rollout status deployment web --timeout=90s")?;
     show("kubectl get deployment/web mpool/workers")
 }
@@ -101,9 +102,38 @@ fn roll_out(group: &Group) -> Result<()> {
     show("kubectl wait mpool workers --for=condition=UpToDate --timeout=90s")
 }
 
+fn repair(sandbox: &Sandbox, group: &Group) -> Result<()> {
+    heading(
+        "5. Switch repair on. Two of the four Nodes die together, which looks like an outage: a brake holds.",
+    );
+    let spec = json!({"repair": {"unhealthy": "Replace", "notReadyAfter": "3s", "drainTimeout": "2s"}});
+    show(&format!("kubectl patch mpool workers --type=merge -p '{}'", json!({"spec": spec})))?;
+    let machines = group.machines();
+    machines[..2].iter().for_each(|machine| sandbox.kubelet.set_dead(&machine.node_name, true));
+    until("{.status.conditions[0].reason}", "RepairSuspended")?;
+    show("kubectl get mpool workers -o jsonpath='{.status.conditions[0].message}{\"\\n\"}'")?;
+
+    heading("   One comes back. The other is replaced.");
+    sandbox.kubelet.set_dead(&machines[1].node_name, false);
+    until("{.status.readyReplicas} {.status.departures}{.status.rollout}", "4 ")?;
+    show(&format!("{EVENTS} | grep -A3 NotReady | tail -n 4"))
+}
+
+fn drain_for_spot(group: &Group) -> Result<()> {
+    heading("6. AWS gives two minutes' notice for a Spot machine. Its Node is drained at once.");
+    show(r#"kubectl patch mpool workers --type=merge -p '{"spec":{"interruptions":{"spot":"Drain"}}}'"#)?;
+    shell("kubectl rollout status deployment web --timeout=90s")?;
+    let machine = group.machines().swap_remove(0);
+    group.give_notice(&machine, Some(Notice::Spot));
+    until("{.status.departures[0].stage}", "Removing")?;
+    show("machinepool status workers")?;
+    group.reclaim(&machine);
+    until("{.status.readyReplicas} {.status.departures}", "4 ")
+}
+
 fn hand_off(group: &Group) -> Result<()> {
     heading(
-        "5. Someone attaches a scaling policy in AWS, which grows the group to seven. The operator follows.",
+        "7.  Someone attaches a scaling policy in AWS, which grows the group to seven. The operator follows.",
     );
     group.set_autoscaler(true);
     group.set_target(7);
@@ -113,7 +143,7 @@ fn hand_off(group: &Group) -> Result<()> {
 }
 
 fn other_clouds(sandbox: &Sandbox) -> Result<()> {
-    heading("6. The other clouds work the same way. `import` writes the manifests.");
+    heading("8.  The other clouds work the same way. `import` writes the manifests.");
     let mut project = String::new();
     for &kind in Kind::ALL.iter().filter(|&&kind| kind != Kind::Aws) {
         let name = format!("{}-workers", kind.name());
@@ -129,7 +159,7 @@ fn other_clouds(sandbox: &Sandbox) -> Result<()> {
 }
 
 fn pause_and_resume() -> Result<()> {
-    heading("7. Pause the fleet. A change waits until it is resumed.");
+    heading("9.  Pause the fleet. A change waits until it is resumed.");
     show("machinepool pause --all")?;
     show("kubectl scale mpool eks-workers --replicas=4")?;
     shell(

@@ -15,11 +15,11 @@ mod tools;
 
 pub use api_proxy::ApiProxy;
 pub use cloud::{
-    Call, Cause, Cloud, Fault, Group, GroupSpec, Key, Kind, LaunchFailure, Machine, MachineState, Outcome,
-    Removal, Scope,
+    Call, Cause, Cloud, Fault, Group, GroupSpec, Key, Kind, LaunchFailure, Machine, MachineState, Notice,
+    Outcome, Removal, Scope,
 };
 pub use control_plane::ControlPlane;
-pub use fronts::shows_a_credential;
+pub use fronts::{aws_event, shows_a_credential};
 pub use kubelet::{Disruption, HOLD_ANNOTATION, Kubelet};
 pub use process::{Process, free_port};
 pub use sandbox::Sandbox;

@@ -15,10 +15,15 @@ enum Command {
     Demo,
     /// Measure the release binary beside kube-controller-manager
     Bench {
-        /// Measure only rollouts
-        #[arg(long)]
-        rollout: bool,
+        /// Measure only this
+        part: Option<Part>,
     },
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Part {
+    Notices,
+    Rollout,
 }
 
 #[tokio::main]
@@ -26,8 +31,9 @@ async fn main() -> Result<()> {
     match Command::parse() {
         Command::Sandbox => sandbox().await,
         Command::Demo => demo::run().await,
-        Command::Bench { rollout: true } => bench::rollout::measure().await,
-        Command::Bench { rollout: false } => bench::run().await,
+        Command::Bench { part: Some(Part::Notices) } => bench::notices::measure().await,
+        Command::Bench { part: Some(Part::Rollout) } => bench::rollout::measure().await,
+        Command::Bench { part: None } => bench::run().await,
     }
 }
 

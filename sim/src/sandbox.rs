@@ -40,6 +40,7 @@ impl Sandbox {
         fs::copy(control_plane.kubeconfig(), &kubeconfig)?;
         let mut env = cloud.env();
         env.insert("KUBECONFIG".to_owned(), kubeconfig.display().to_string());
+        env.insert("MACHINEPOOL_AWS_INTERRUPTION_QUEUE".to_owned(), cloud.aws_queue_url());
         let mut script: String =
             env.iter().map(|(name, value)| format!("export {name}={}\n", quote(value))).collect();
         let [programs, tools] =

@@ -40,6 +40,13 @@ impl MachinePool {
         self.annotation(key).and_then(|list| serde_json::from_str(list).ok()).unwrap_or_default()
     }
 
+    /// Whether the operator has noted a termination hook among what it owes the cloud.
+    pub fn owes_hook(&self) -> bool {
+        let owed =
+            self.annotation(BORROWED).and_then(|json| serde_json::from_str::<serde_json::Value>(json).ok());
+        owed.is_some_and(|owed| owed["hook"] == true)
+    }
+
     /// Whether the confirmation is for this count, spent or not.
     pub fn confirms(&self, count: u32) -> bool {
         self.annotation(CONFIRM_REPLICAS).is_some_and(|number| number.trim().parse() == Ok(count))

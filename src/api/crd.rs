@@ -17,6 +17,7 @@ pub fn crd() -> Value {
     let kinds = take_block_kinds(spec);
     let mut rules = block_rules(&kinds);
     rules.extend(bound_rules());
+    rules.extend(interruption_rules());
     spec["x-kubernetes-validations"] = rules.into();
     for kind in &kinds {
         freeze_names(&mut spec["properties"][kind]);
@@ -113,5 +114,19 @@ fn bound_rules() -> [Value; 3] {
         }),
         within("minReplicas", ">=", "is below minReplicas; ask for more, or lower minReplicas"),
         within("maxReplicas", "<=", "is above maxReplicas; ask for fewer, or raise maxReplicas"),
+    ]
+}
+
+fn interruption_rules() -> [Value; 2] {
+    let not_on_gce = |field: &str, why: &str| {
+        json!({
+            "rule": format!("!has(self.gce) || !has(self.interruptions) || self.interruptions.{field} == 'Ignore'"),
+            "fieldPath": format!(".interruptions.{field}"),
+            "message": format!("cannot be honoured on gce: {why}"),
+        })
+    };
+    [
+        not_on_gce("spot", "Compute Engine tells only the machine itself of a preemption"),
+        not_on_gce("cloudScaleIn", "an instance group has no termination hook"),
     ]
 }

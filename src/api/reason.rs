@@ -51,6 +51,8 @@ pub enum Reason {
     DeletionProtected,
     RolloutFailed,
     InvalidAnnotation,
+    RepairSuspended,
+    NoticesUnheard,
     Unreadable,
 }
 
@@ -99,6 +101,8 @@ impl Reason {
             | DeletionProtected
             | RolloutFailed
             | InvalidAnnotation
+            | RepairSuspended
+            | NoticesUnheard
             | Unreadable => Outlook::Stalled,
         }
     }

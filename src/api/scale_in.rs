@@ -6,7 +6,7 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::amount;
+use super::{amount, time};
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -43,10 +43,7 @@ pub struct ScaleIn {
 
     /// How long load balancers get to let go of an empty Node, in a cluster with a LoadBalancer or NodePort
     /// Service.
-    #[schemars(with = "String", length(max = 32), extend("x-kubernetes-validations" = [{
-        "rule": "self.matches('^([0-9]{1,5}(h|m|s))+$')",
-        "message": "use a time in h, m and s, such as 0s or 1m30s",
-    }]))]
+    #[schemars(with = "String", length(max = 32), extend("x-kubernetes-validations" = time::any()))]
     pub load_balancer_delay: kube::core::Duration,
 }
 

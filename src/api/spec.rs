@@ -8,7 +8,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Block, Rollout, ScaleIn, Status};
+use super::{Block, Interruptions, Remedy, Repair, Rollout, ScaleIn, Status, time};
 
 /// The group to manage, and how many machines it should have.
 #[derive(CustomResource, Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -75,12 +75,17 @@ pub struct Spec {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rollout: Option<Rollout>,
 
+    /// Whether sick machines are replaced.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repair: Option<Repair>,
+
+    /// What to do when the cloud says that it will take a machine away.
+    #[serde(default, skip_serializing_if = "Interruptions::are_ignored")]
+    pub interruptions: Interruptions,
+
     /// How long a new machine has to bring up a Ready Node. Unset means 15m.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(with = "Option<String>", length(max = 32), extend("x-kubernetes-validations" = [{
-        "rule": "self.matches('^([0-9]{1,5}(h|m|s))+$') && duration(self) > duration('0s')",
-        "message": "use a time above zero in h, m and s, such as 15m",
-    }]))]
+    #[schemars(with = "Option<String>", length(max = 32), extend("x-kubernetes-validations" = time::above_zero()))]
     pub node_startup_timeout: Option<kube::core::Duration>,
 
     /// Tags to keep on the group (labels, on Google). They reach new machines where the cloud can do that.
@@ -99,6 +104,11 @@ impl Spec {
     pub fn rollout(&self) -> &Rollout {
         static DEFAULTS: LazyLock<Rollout> = LazyLock::new(Rollout::default);
         self.rollout.as_ref().unwrap_or(&DEFAULTS)
+    }
+
+    /// Nothing, unless it is switched on.
+    pub fn repair(&self) -> Option<&Repair> {
+        self.repair.as_ref().filter(|repair| repair.unhealthy == Remedy::Replace)
     }
 
     pub fn startup_timeout(&self) -> Duration {

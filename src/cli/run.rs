@@ -1,14 +1,16 @@
 //! `machinepool run`.
 
+use std::collections::HashSet;
 use std::io::IsTerminal;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, bail};
 use clap::builder::NonEmptyStringValueParser;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
+use crate::cloud::QueueUrl;
 use crate::cluster::{Cluster, ConfigMapName, Election};
 use crate::controller::{self, PoolSelector, Settings};
 
@@ -58,6 +60,9 @@ pub struct Args {
     #[arg(long, env = "MACHINEPOOL_NODE_NAME", value_name = "NAME")]
     node_name: Option<String>,
 
+    /// An SQS queue with AWS's notices of Spot reclaims and maintenance; repeat it for each region
+    #[arg(long, env = "MACHINEPOOL_AWS_INTERRUPTION_QUEUE", value_name = "URL", value_delimiter = ',')]
+    aws_interruption_queue: Vec<QueueUrl>,
     /// How to write the log
     #[arg(long, env = "MACHINEPOOL_LOG_FORMAT", default_value = "text", value_name = "FORMAT")]
     log_format: LogFormat,
@@ -111,6 +116,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             _ = interrupt.recv() => {}
         }
     };
+    let mut regions = HashSet::new();
+    if let Some(queue) = args.aws_interruption_queue.iter().find(|queue| !regions.insert(&queue.region)) {
+        bail!("--aws-interruption-queue names two queues in {}; give one for each region", queue.region);
+    }
     start_log(args.log_format);
     let config = kube::Config::infer().await.map_err(|error| {
         let cause = anyhow::Error::new(error).root_cause().to_string();
@@ -131,6 +140,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         max_parallel_drains: args.max_parallel_drains.get(),
         cluster_autoscaler_status: args.cluster_autoscaler_status,
         node_name: args.node_name,
+        aws_interruption_queues: args.aws_interruption_queue,
     };
     controller::run(cluster, settings, election, shutdown).await
 }

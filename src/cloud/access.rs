@@ -42,6 +42,7 @@ pub(super) struct Needs<'a> {
     pub load_balancers: bool,
     pub definition: bool,
     pub deletion: bool,
+    pub hook: bool,
 }
 
 impl<'a> Needs<'a> {
@@ -61,6 +62,7 @@ impl<'a> Needs<'a> {
             load_balancers: manages && (!names.load_balancers().is_empty() || owns(OWNED_LOAD_BALANCERS)),
             definition: manages && names.has_definition(),
             deletion: manages && spec.deletion_policy == DeletionPolicy::Delete,
+            hook: manages && (spec.interruptions.drains_scale_in() || pool.owes_hook()),
         }
     }
 }

@@ -9,6 +9,7 @@ mod azure;
 mod budget;
 mod call;
 mod google;
+mod hook;
 mod http;
 mod inspection;
 mod poller;
@@ -26,13 +27,14 @@ use async_trait::async_trait;
 
 pub use access::{Grant, Permission};
 pub use accounts::Accounts;
+pub use aws::{Letter, Queue, QueueUrl, queue_region};
 pub use inspection::{Inspection, credentials_source, inspect};
 pub use secret::Secret;
 pub use watch::Watch;
 
 use self::access::Needs;
 use crate::api::annotations::OWNED_LOAD_BALANCERS;
-use crate::api::{Block, MachinePool};
+use crate::api::{Block, Interruptions, MachinePool};
 use crate::model::{
     Change, Creation, Fault, Group, Machine, Operation, Particulars, Progress, ProviderId, Reading, Shape,
     TagRules,
@@ -169,6 +171,10 @@ pub struct Subject {
     looks_up_template: bool,
     /// So is knowing whether the cloud is replacing machines too.
     is_replacing: bool,
+    /// The notices that are worth their calls.
+    interruptions: Interruptions,
+    /// Our termination hook is wanted, or may have to be taken off.
+    looks_up_hook: bool,
 }
 
 impl Subject {
@@ -179,6 +185,8 @@ impl Subject {
             owned_balancers: pool.annotation_list(OWNED_LOAD_BALANCERS),
             looks_up_template: plain.looks_up_template || pool.spec.rollout.is_some(),
             is_replacing: rollout.is_some_and(|rollout| rollout.remaining > 0),
+            interruptions: pool.spec.interruptions,
+            looks_up_hook: pool.spec.interruptions.drains_scale_in() || pool.owes_hook(),
             ..plain
         }
     }
@@ -187,7 +195,14 @@ impl Subject {
 impl From<Block> for Subject {
     fn from(block: Block) -> Self {
         let looks_up_template = block.names().has_definition();
-        Self { block, owned_balancers: BTreeSet::new(), looks_up_template, is_replacing: false }
+        Self {
+            block,
+            owned_balancers: BTreeSet::new(),
+            looks_up_template,
+            is_replacing: false,
+            interruptions: Interruptions::default(),
+            looks_up_hook: false,
+        }
     }
 }
 

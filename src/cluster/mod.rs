@@ -19,6 +19,7 @@ mod schema;
 mod secrets;
 mod slim;
 mod stored;
+mod warning;
 mod watch;
 mod workloads;
 
@@ -37,7 +38,7 @@ pub use lease::{Election, Term};
 pub use pools::Precondition;
 pub use secrets::Secrets;
 pub use stored::{Stored, Unreadable};
-pub use watch::stuck_watch;
+pub use watch::{last_break_of_nodes, stuck_watch};
 
 use self::error::request;
 use self::watch::PAGE;

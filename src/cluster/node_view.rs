@@ -2,11 +2,12 @@
 
 use super::hints::{self, OWNS_SCALE_DOWN_DISABLED, SCALE_DOWN_DISABLED};
 use super::slim::SlimNode;
-use super::{labels, marks};
+use super::{labels, marks, warning};
 use crate::api::annotations::REPLACE;
 use crate::model::{Node, NodeId, Preference, ProviderId};
 
 pub const REMOVE_FIRST: &str = "machinepool.dev/remove-first";
+const ZONE: &str = "topology.kubernetes.io/zone";
 const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
 const TO_BE_DELETED_TAINT: &str = "ToBeDeletedByClusterAutoscaler";
 
@@ -23,6 +24,9 @@ pub fn view(node: &SlimNode) -> Node {
         ready_changed: ready
             .and_then(|ready| ready.last_transition_time.as_ref())
             .map_or(created, |time| time.0),
+        conditions: conditions(node),
+        zone: node.label(ZONE).unwrap_or_default().to_owned(),
+        warning: warning::of(node, created),
         cordoned: node.spec.unschedulable,
         deleted: meta.deletion_timestamp.is_some(),
         preference: preference(node),
@@ -38,6 +42,16 @@ pub fn view(node: &SlimNode) -> Node {
         wants_replacing: node.annotation(REPLACE) == Some("true"),
         label: labels::of(node),
     }
+}
+
+/// Those that every sound Node has would only take up memory.
+fn conditions(node: &SlimNode) -> Vec<(String, String)> {
+    let is_usual = |type_: &str, status: &str| {
+        type_ == "Ready" && status == "True"
+            || status == "False" && (type_.ends_with("Pressure") || type_ == "NetworkUnavailable")
+    };
+    let telling = node.status.conditions.iter().filter(|it| !is_usual(&it.r#type, &it.status));
+    telling.map(|it| (it.r#type.clone(), it.status.clone())).collect()
 }
 
 fn preference(node: &SlimNode) -> Preference {

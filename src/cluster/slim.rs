@@ -39,6 +39,7 @@ pub struct Condition {
     pub r#type: String,
     pub status: String,
     pub last_transition_time: Option<Time>,
+    pub message: String,
 }
 
 fn slim_metadata<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ObjectMeta, D::Error> {

@@ -1,5 +1,6 @@
 //! Watches that start again after any error, and a record of those that keep failing.
 
+use jiff::Timestamp;
 use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::time::Duration;
@@ -22,6 +23,7 @@ pub(super) const LONGEST_SILENCE: Duration = Duration::from_secs(34);
 const LONGEST_GAP: Duration = Duration::from_secs(100);
 const STUCK_AFTER: Duration = Duration::from_mins(2);
 
+static NODES_BROKE: Mutex<Option<Timestamp>> = Mutex::new(None);
 static FAILING: Mutex<Failing> = Mutex::new(Failing(BTreeMap::new()));
 
 pub(super) fn watch<K>(api: Api<K>) -> impl Stream<Item = Event<K>> + Send
@@ -41,6 +43,9 @@ where
             Err(error) => {
                 tracing::warn!(%error, "the watch of {resource} broke off");
                 FAILING.lock().fail(&resource);
+                if resource == "nodes" {
+                    *NODES_BROKE.lock() = Some(Timestamp::now());
+                }
             }
             // This one comes before any request is made.
             Ok(Event::Init) => {}
@@ -48,6 +53,11 @@ where
         }
         event.ok()
     })
+}
+
+/// When the watch of Nodes last failed.
+pub fn last_break_of_nodes() -> Option<Timestamp> {
+    *NODES_BROKE.lock()
 }
 
 /// The resource of a watch that has done nothing but fail for minutes.

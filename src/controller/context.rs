@@ -7,12 +7,13 @@ use std::time::Duration;
 use tokio::sync::SetOnce;
 
 use super::fleet::Fleet;
+use super::inbox::Inbox;
 use super::pool_key::Waker;
 use super::selector::PoolSelector;
 use super::sessions::Sessions;
 use super::tenure::Tenure;
 use super::turns::Turns;
-use crate::cloud::Accounts;
+use crate::cloud::{Accounts, QueueUrl};
 use crate::cluster::{AutoscalerStatus, Cluster, ConfigMapName, NodeIndex, Secrets};
 
 pub struct Settings {
@@ -25,6 +26,7 @@ pub struct Settings {
     pub max_parallel_drains: usize,
     pub cluster_autoscaler_status: ConfigMapName,
     pub node_name: Option<String>,
+    pub aws_interruption_queues: Vec<QueueUrl>,
 }
 
 pub(super) struct Context {
@@ -36,6 +38,7 @@ pub(super) struct Context {
     pub accounts: Accounts,
     pub pools_listed: SetOnce<()>,
     pub fleet: Fleet,
+    pub inbox: Inbox,
     pub sessions: Sessions,
     pub tenure: Arc<Tenure>,
     pub turns: Turns,
@@ -51,6 +54,7 @@ impl Context {
             cluster_autoscaler: AutoscalerStatus::new(&cluster, config_map, poll_interval * 2),
             accounts: Accounts::new(poll_interval),
             fleet: Fleet::new(settings.selector.clone(), waker),
+            inbox: Inbox::new(&settings.aws_interruption_queues),
             pools_listed: SetOnce::new(),
             sessions: Sessions::default(),
             tenure: Arc::default(),

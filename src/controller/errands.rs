@@ -148,6 +148,7 @@ impl Runner {
                     .is_some_and(|it| it.mark() < Some(Mark::Cordoned));
                 marking.as_ref().filter(|it| was_open && it.mark >= Mark::Cordoned).map(
                     |Marking { cause, .. }| {
+                        metrics::count_cordon(cause);
                         let message = format!(
                             "Pool {pool} cordoned this Node, to drain it and remove its machine ({cause})."
                         );

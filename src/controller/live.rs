@@ -15,7 +15,7 @@ use super::turns::Turn;
 
 use crate::api::{Autoscaling, MachinePool, Stage, Status};
 use crate::cloud::{self, Secret, Subject, Watch};
-use crate::cluster::{Error, Precondition};
+use crate::cluster::{Error, Precondition, last_break_of_nodes};
 use crate::model::{Fault, Machine, MachineKey, Operation, Request};
 use crate::plan::{About, Edit, Need, Notice, Outcome, Plan, Seen, Step};
 
@@ -76,6 +76,7 @@ impl Live<'_> {
         let listed = pool.spec.provider_id_list.iter().flatten().filter(|_| group.is_none());
         let recorded = departures.map(|it| &it.provider_id).chain(listed).map(|id| MachineKey::of(id));
         seen.nodes = self.context.nodes.of(members.chain(recorded));
+        self.context.inbox.collect(self.key, pool, seen);
         seen.rivals = self.context.fleet.rivals(self.key, group.as_ref().map_or(&[], |group| &group.ids));
         if let Some(group) = group {
             let last = pool.status.as_ref().and_then(|status| status.autoscaler.as_ref());
@@ -165,6 +166,7 @@ impl World for Live<'_> {
             read_at: self.link.last_good_read().map_or(now, |begun| now - begun.elapsed()),
             under_way: self.link.errands.under_way(),
             read_only: settings.read_only,
+            blinded_at: last_break_of_nodes(),
             own_node: settings.node_name.clone(),
             ..Seen::new(now, reading, cloud::tag_rules(&pool.spec.block))
         };
@@ -194,6 +196,11 @@ impl World for Live<'_> {
             }
             Need::LiveNodes(machines) => self.read_live_nodes(machines, seen).await?,
             Need::Strangers => seen.note_strangers(self.context.nodes.all()),
+            Need::ServedNodes => {
+                let mut nodes = self.context.nodes.all();
+                nodes.retain(|node| self.context.fleet.holder_of(&node.provider_id.key()).is_some());
+                seen.asked.served_nodes = Some(nodes);
+            }
             Need::Layout => seen.asked.layout = Some(Arc::new(cluster.layout().await?)),
             Need::Replicas(namespaces) => {
                 for namespace in namespaces {

@@ -5,6 +5,7 @@ mod crd_check;
 mod drain_turns;
 mod errands;
 mod fleet;
+mod inbox;
 mod labeller;
 mod link;
 mod listener;
@@ -13,6 +14,7 @@ pub mod pass;
 mod pool_key;
 pub mod preview;
 mod probes;
+mod queues;
 mod reconcile;
 mod selector;
 mod sessions;
@@ -27,7 +29,7 @@ use anyhow::{Context as _, bail};
 use futures::StreamExt;
 use jiff::Timestamp;
 use kube::runtime::controller::{self, Action, applier};
-use kube::runtime::reflector::{self, ObjectRef};
+use kube::runtime::reflector::{self, ObjectRef, Store};
 use tokio::sync::OnceCell;
 
 pub use context::Settings;
@@ -37,7 +39,7 @@ use self::context::Context;
 use self::crd_check::CrdCheck;
 use self::pool_key::Waker;
 use self::probes::Probes;
-use crate::cluster::{self, Cluster, Election, NodeChange, Term};
+use crate::cluster::{self, Cluster, Election, NodeChange, Stored, Term};
 use crate::model::Node;
 
 /// How long passes get to finish at shutdown. Cutting one short is safe, as any crash is.
@@ -67,7 +69,7 @@ pub async fn run(
         // An older CRD hides fields on reading too, so pools are not even listed under one.
         crd.passed().await;
         tokio::select! {
-            stopped = lead(&context, election.as_ref(), &term) => stopped,
+            stopped = lead(&context, &store, election.as_ref(), &term) => stopped,
             _ = passes.count() => Ok(()),
             () = context.nodes.follow(&context.cluster, |node, change| on_node(&context, node, change)) => Ok(()),
             () = reconcile::follow_pools(&context, writer) => Ok(()),
@@ -105,6 +107,7 @@ pub async fn run(
 /// Waits for the caches and then for the Lease, and lets passes run for as long as it is held.
 async fn lead<'e>(
     context: &Context,
+    pools: &Store<Stored>,
     election: Option<&'e Election>,
     term: &OnceCell<Term<'e>>,
 ) -> anyhow::Result<()> {
@@ -129,6 +132,7 @@ async fn lead<'e>(
         lost = hold => lost,
         never = follow_cluster_autoscaler(context) => match never {},
         never = labeller::run(context) => match never {},
+        never = queues::run(context, pools) => match never {},
     }
 }
 

@@ -106,6 +106,7 @@ pub(super) async fn follow_pools(context: &Context, mut store: Writer<Stored>) {
     let mut listed = HashSet::new();
     let forget = |key: &PoolKey| {
         fleet.remove(key);
+        context.inbox.forget(key);
         sessions.end(key);
     };
     while let Some(event) = events.next().await {

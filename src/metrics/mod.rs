@@ -12,7 +12,7 @@ use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-pub use drains::{Eviction, count_eviction, count_removal};
+pub use drains::{Eviction, count_cordon, count_eviction, count_removal};
 
 use crate::api::MachinePool;
 use crate::model::{Fault, FaultKind};

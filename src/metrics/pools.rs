@@ -1,5 +1,6 @@
 //! The gauges of each pool. A count that is unknown has no series.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use kube::ResourceExt;
@@ -9,12 +10,12 @@ use prometheus_client::registry::Registry;
 use serde::Deserialize;
 use serde::de::value::{Error, StrDeserializer};
 
-use crate::api::{MachinePool, Reason, Status};
+use crate::api::{MachinePool, Reason, STARTING, Status};
 
 type Labels = Vec<(&'static str, String)>;
 type Count = fn(&MachinePool, &Status) -> Option<u32>;
 
-const COUNTS: [(&str, &str, Count); 12] = [
+const COUNTS: [(&str, &str, Count); 14] = [
     ("desired_replicas", "The spec's count", |pool, _| pool.spec.replicas),
     ("target_replicas", "The count that the cloud is aiming for", |_, status| status.target_replicas),
     ("current_replicas", "Machines that the cloud is not removing", |_, status| status.replicas),
@@ -35,6 +36,18 @@ const COUNTS: [(&str, &str, Count); 12] = [
     ("rollout_remaining", "Machines that it has yet to replace", |_, status| {
         Some(status.rollout.as_ref().map_or(0, |it| it.remaining))
     }),
+    ("ill_replicas", "Machines that have run, and now show a sign of illness", |pool, status| {
+        let signs = status.repair.iter().flat_map(|repair| &repair.signs).filter(|it| it.sign != STARTING);
+        let ill: HashSet<_> = signs.map(|sign| &sign.provider_id).collect();
+        pool.spec.repair().and(ill.len().try_into().ok())
+    }),
+    (
+        "interrupted_replicas",
+        "Machines that are drained because the cloud is about to end them",
+        |_, status| {
+            status.departures.iter().filter(|departure| departure.is_interrupted()).count().try_into().ok()
+        },
+    ),
     ("autoscaled", "Whether an autoscaler owns the count", |_, status| {
         Some(status.autoscaler.is_some().into())
     }),

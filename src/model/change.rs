@@ -41,6 +41,12 @@ pub enum Change {
     Attach(String),
     /// Takes the next step toward nothing of ours being left of this load balancer.
     Detach(String),
+    /// Makes our termination hook, or deletes it.
+    Hook(bool),
+    /// Keeps these waiting on our hook. A machine that does not wait on it is no fault.
+    Heartbeat(Vec<Machine>),
+    /// Lets them go, likewise.
+    Release(Vec<Machine>),
     /// Deletes the group, whose machines are all gone or drained.
     Delete,
 }

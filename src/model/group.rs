@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Evidence, Fault, Machine, Phase};
+use super::{Evidence, Fault, Machine, MachineKey, Phase, Warning};
 use crate::api::{Finding, Reason};
 
 /// For [`Group::undrained`].
@@ -51,6 +51,12 @@ pub struct Group {
     pub removal_obstacle: Option<String>,
     /// A replacement of machines that the cloud is running by itself, such as "an instance refresh".
     pub own_rollout: Option<String>,
+    /// As far as the pool asks for them, and they are to be had by polling.
+    pub warnings: Vec<(MachineKey, Warning)>,
+    /// Why some of them could not be looked up.
+    pub deafness: Option<String>,
+    /// Whether our termination hook is there. Absent where that was not looked up, or the cloud has none.
+    pub hook: Option<bool>,
     /// Set only while some machines are lacking.
     pub launch_failure: Option<LaunchFailure>,
     /// What else the cloud says is wrong with the group.
@@ -171,6 +177,12 @@ pub struct Limits {
     pub surplus_grace: Duration,
     /// Changing a tag makes the cloud replace every machine.
     pub tags_replace_machines: bool,
+    /// The cloud repairs a Node that is NotReady by itself.
+    pub repairs_nodes: bool,
+    /// How long heartbeats can keep a machine waiting on a termination hook.
+    pub longest_hold: Duration,
+    /// Letting one machine off the hook may let others go with it.
+    pub releases_together: bool,
 }
 
 impl Default for Limits {
@@ -186,6 +198,9 @@ impl Default for Limits {
             reclaims_lower_target: false,
             surplus_grace: Duration::ZERO,
             tags_replace_machines: false,
+            repairs_nodes: false,
+            longest_hold: Duration::from_hours(1),
+            releases_together: false,
         }
     }
 }

@@ -12,6 +12,7 @@ mod node;
 pub mod placement;
 mod provider_id;
 mod tags;
+mod warning;
 mod workload;
 
 pub use change::*;
@@ -23,4 +24,5 @@ pub use node::*;
 pub use placement::Layout;
 pub use provider_id::*;
 pub use tags::*;
+pub use warning::*;
 pub use workload::*;

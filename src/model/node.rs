@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use jiff::Timestamp;
 
-use super::ProviderId;
+use super::{ProviderId, Warning};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Node {
@@ -16,6 +16,10 @@ pub struct Node {
     pub ready: bool,
     /// Since when it has been Ready, or has not.
     pub ready_changed: Timestamp,
+    /// The type and status of its conditions, but for the kubelet's own while all is well.
+    pub conditions: Vec<(String, String)>,
+    pub zone: String,
+    pub warning: Option<Warning>,
     pub cordoned: bool,
     /// The keys of the taints that keep pods off it.
     pub taints: Vec<String>,

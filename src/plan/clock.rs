@@ -7,6 +7,11 @@ use jiff::{Timestamp, Unit};
 /// How soon to look again at something that is under way.
 pub const POLL: Duration = Duration::from_secs(1);
 
+/// How long to leave machines alone after so many failures in a row: an hour, then two, up to a day.
+pub fn retry_pause(failures: u32) -> Duration {
+    Duration::from_hours((1 << failures.saturating_sub(1).min(5)).min(24))
+}
+
 #[derive(Clone, Copy)]
 pub struct Clock {
     pub now: Timestamp,

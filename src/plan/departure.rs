@@ -14,10 +14,14 @@ use crate::model::{Machine, MachineKey};
 /// Why a machine leaves, in the order of [`api::CAUSES`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cause {
+    /// The cloud ends it. We only drain.
+    Interrupted,
+    Unhealthy,
     ScaleIn,
     /// A rollout added it, and does not keep it.
     Surge,
     Requested,
+    Maintenance,
     Outdated,
     Expired,
 }
@@ -25,7 +29,12 @@ pub enum Cause {
 impl Cause {
     /// Whether another machine takes its place.
     pub fn is_replacement(self) -> bool {
-        self > Self::Surge
+        self == Self::Unhealthy || self > Self::Surge
+    }
+
+    /// Whether `rollout` sees to it.
+    pub fn is_rolled(self) -> bool {
+        self == Self::Surge || self.is_replacement()
     }
 
     pub fn word(self) -> String {
@@ -34,7 +43,8 @@ impl Cause {
 
     /// A departure of an unknown cause goes on only if the count calls for one.
     fn read(word: Option<&str>) -> Self {
-        [Self::Surge, Self::Requested, Self::Outdated, Self::Expired]
+        use Cause::*;
+        [Interrupted, Unhealthy, Surge, Requested, Maintenance, Outdated, Expired]
             .into_iter()
             .find(|cause| Some(cause.word().as_str()) == word)
             .unwrap_or(Self::ScaleIn)
@@ -49,6 +59,7 @@ pub struct Departure {
     pub node: Option<String>,
     pub cause: Cause,
     pub why: String,
+    pub deadline: Option<Timestamp>,
     pub stage: Stage,
     pub since: Timestamp,
     pub drain_started: Option<Timestamp>,
@@ -94,6 +105,13 @@ impl Wait {
     }
 }
 
+/// How long before a deadline a drain starts, with or without a new machine.
+pub const LAST_CALL: Duration = Duration::from_mins(5);
+
+pub fn is_imminent(deadline: Option<Timestamp>, clock: Clock) -> bool {
+    deadline.is_some_and(|deadline| deadline <= clock.now + LAST_CALL)
+}
+
 /// One departure after a pass, unless that ends it.
 pub struct Move {
     pub departure: Option<Departure>,
@@ -108,6 +126,7 @@ impl Departure {
             node,
             cause,
             why: why.to_owned(),
+            deadline: None,
             stage: Stage::Chosen,
             since: clock.stamp,
             drain_started: None,
@@ -128,6 +147,7 @@ impl Departure {
             node: stored.node.clone(),
             cause: Cause::read(stored.cause.as_deref()),
             why: stored.reason.clone(),
+            deadline: stored.deadline,
             stage: stored.stage,
             since: clock.past(stored.since),
             drain_started: past(stored.drain_started),
@@ -151,6 +171,7 @@ impl Departure {
             node: self.node.clone(),
             cause: Some(self.cause.word()),
             reason: self.why.clone(),
+            deadline: self.deadline,
             stage: self.stage,
             since: self.since,
             drain_started: self.drain_started,
@@ -171,6 +192,24 @@ impl Departure {
     /// Whether it is going ahead, and could still be called off.
     pub fn is_open(&self) -> bool {
         !self.called_off && !self.committed
+    }
+
+    /// The cloud is about to take the machine, so no limit holds its drain up.
+    pub fn is_urgent(&self, clock: Clock) -> bool {
+        self.cause == Cause::Interrupted || is_imminent(self.deadline, clock)
+    }
+
+    /// How long its drain may be stuck.
+    pub fn patience(&self, given: &Given) -> Option<Duration> {
+        match self.cause {
+            Cause::Interrupted => None,
+            Cause::Unhealthy => given.spec.repair().map(|repair| repair.drain_timeout.into()),
+            _ => given.spec.scale_in.timeout(),
+        }
+    }
+
+    pub fn has_timed_out(&self, given: &Given) -> bool {
+        self.timeout.has_run_out(self.patience(given))
     }
 
     pub fn has_begun(&self) -> bool {
@@ -203,7 +242,8 @@ impl Departure {
 
     #[must_use]
     pub fn halted(self, given: &Given, wait: Wait) -> Self {
-        let timeout = if self.is_halted() { self.timeout } else { self.timeout.stopped(given) };
+        let timeout =
+            if self.is_halted() { self.timeout } else { self.timeout.stopped(given, self.patience(given)) };
         Self { timeout, wait: Some(wait), ..self }
     }
 

@@ -11,7 +11,7 @@ use super::memory::Memory;
 use super::seen::{Need, Rival, Seen, pool_name};
 use crate::api::annotations::BORROWED;
 use crate::api::{DeletionPolicy, FINALIZER, Finding, MachinePool, Management, Reason, Spec, Status};
-use crate::model::{Group, Limits, Lookup, Machine, MachineKey, Node, Pod};
+use crate::model::{Group, Limits, Lookup, Machine, MachineKey, Node, Pod, Warning};
 
 static NO_STATUS: LazyLock<Status> = LazyLock::new(Status::default);
 
@@ -121,6 +121,17 @@ impl<'a> Given<'a> {
     /// The one that speaks for the machine.
     pub fn node(&self, machine: &MachineKey) -> Option<&'a Node> {
         self.nodes(machine).iter().max_by_key(|node| (node.ready, &node.id.name)).map(Arc::as_ref)
+    }
+
+    /// Whether it waits on our termination hook.
+    pub fn is_held(&self, machine: &MachineKey) -> bool {
+        let waits = |group: &Arc<Group>| {
+            group.hook == Some(true)
+                && group.warnings.iter().any(|(key, warning)| key == machine && *warning == Warning::Held)
+        };
+        self.spec.interruptions.drains_scale_in()
+            && self.group().is_some_and(waits)
+            && !self.memory.has_released(machine)
     }
 
     pub fn is_ready(&self, machine: &MachineKey) -> bool {

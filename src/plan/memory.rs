@@ -9,8 +9,8 @@ use jiff::Timestamp;
 
 use super::output::{Send, Step, Subject};
 use super::seen::Seen;
-use crate::api::{Departure, Ledger, RolloutStatus, Status, Write};
-use crate::model::{Fault, FaultKind, Workload};
+use crate::api::{Action, Departure, Ledger, NoticeStatus, RepairStatus, RolloutStatus, Status, Write};
+use crate::model::{Fault, FaultKind, MachineKey, Workload};
 
 /// How often an eviction is sent that a budget refuses. A webhook may move the pod on that signal.
 const KNOCKING_PACE: Duration = Duration::from_secs(30);
@@ -31,6 +31,10 @@ pub struct Memory {
     evicted: HashSet<(String, String)>,
     pub(super) layout_read: Option<Timestamp>,
     pub(super) unscheduled_read: Option<Timestamp>,
+    /// The last pass, unless the API server failed it.
+    pub(super) last_look: Option<Timestamp>,
+    /// What the termination hook was last told of each machine that waits on it.
+    hooked: HashMap<MachineKey, (Action, Timestamp)>,
     /// By Node.
     glances: HashMap<String, (Timestamp, Glance)>,
 }
@@ -59,6 +63,8 @@ pub(super) struct Notes {
     pub writes: Vec<Write>,
     pub ledger: Option<Ledger>,
     pub rollout: Option<RolloutStatus>,
+    pub repair: Option<RepairStatus>,
+    pub notices: Vec<NoticeStatus>,
 }
 
 impl Notes {
@@ -68,6 +74,8 @@ impl Notes {
             writes: status.writes.clone(),
             ledger: status.ledger.clone(),
             rollout: status.rollout.clone(),
+            repair: status.repair.clone(),
+            notices: status.notices.clone(),
         }
     }
 }
@@ -124,6 +132,8 @@ impl Memory {
             layout_read: None,
             unscheduled_read: None,
             glances: HashMap::new(),
+            last_look: None,
+            hooked: HashMap::new(),
         }
     }
 
@@ -160,6 +170,9 @@ impl Memory {
         pause: impl Fn(u32) -> Duration,
     ) {
         let write = &send.write;
+        if fault.is_none() && matches!(write.action, Action::Heartbeat | Action::Release) {
+            self.hooked.extend(write.items.iter().map(|id| (MachineKey::of(id), (write.action, at))));
+        }
         let tries = self.attempt_of(write).filter(|_| write.error.is_some()).map_or(1, |last| last.tries + 1);
         let unrefused_at = match fault {
             // A no to a repeat says nothing of the try before it, which may even be why the cloud is busy.
@@ -170,6 +183,14 @@ impl Memory {
         };
         self.attempts.retain(|attempt| !attempt.write.has_aim_of(write));
         self.attempts.push(Attempt { write: write.clone(), tries, at, pause: pause(tries), unrefused_at });
+    }
+
+    pub(super) fn has_released(&self, machine: &MachineKey) -> bool {
+        self.hooked.get(machine).is_some_and(|(action, _)| *action == Action::Release)
+    }
+
+    pub(super) fn last_heartbeat(&self, machine: &MachineKey) -> Option<Timestamp> {
+        self.hooked.get(machine).map(|(_, at)| *at)
     }
 
     pub(super) fn attempt_of(&self, write: &Write) -> Option<&Attempt> {
@@ -220,6 +241,10 @@ impl Memory {
     pub fn looked(&mut self, seen: &Seen) {
         self.layout_read = seen.asked.layout.as_ref().map(|_| seen.now).or(self.layout_read);
         self.unscheduled_read = seen.asked.unscheduled.as_ref().map(|_| seen.now).or(self.unscheduled_read);
+        self.last_look = seen.asked.failure.is_none().then_some(seen.now);
+        if let Some(group) = seen.group() {
+            self.hooked.retain(|key, _| group.machines.iter().any(|it| it.provider_id.key() == *key));
+        }
         self.glances.retain(|_, (at, _)| seen.now < *at + GLANCE_LIFE);
         let workloads = seen.asked.workloads.iter();
         self.glances

@@ -32,6 +32,7 @@ pub use output::{About, Drains, Edit, Notice, Plan, Send, Step, Subject};
 pub use report::unreadable;
 pub use rollout::Outline;
 pub use seen::{Need, Rival, Seen};
+pub use wants::is_news;
 
 use self::given::Given;
 use self::record::Record;
@@ -52,8 +53,10 @@ pub fn decide(pool: &MachinePool, seen: &Seen, memory: &Memory) -> Result<Plan, 
 
     // How many machines there should be, and which ones go.
     let count = count::settle(given, record, &gate, &journal, trust, ownership.owner);
-    let drain_gate = gate::for_drains(given, &gate, count.objection.as_ref(), trust);
-    let due = wants::due(given)?;
+    let gates = gate::for_drains(given, &claim, &gate, count.objection.as_ref(), trust);
+    let (drain_gate, notices) = (gates.ordinary.clone(), wants::queued(given, record));
+    let interrupted = wants::interrupted(given, &gates.interrupted, &roster, &notices);
+    let due = wants::due(given, record, &roster, &notices, &interrupted)?;
     let shrink = wants::shrink(given, &drain_gate, &count, &journal, trust, &roster, &due)?;
     let scope = Scope {
         gate: &drain_gate,
@@ -69,16 +72,17 @@ pub fn decide(pool: &MachinePool, seen: &Seen, memory: &Memory) -> Result<Plan, 
     let hints = rollout::hints(given, &claim, rollout.advices.as_ref());
 
     // Their drains.
-    let roster = roster::admit(given, roster, &[&shrink.wants[..], &rollout.wants].concat());
-    let roster = roster::start(given, roster, &drain_gate, rollout.has_counted)?;
-    let moves = drain::advance(given, &drain_gate, &journal, &roster.departures)?;
+    let roster = roster::admit(given, roster, [&interrupted[..], &shrink.wants, &rollout.wants].concat());
+    let roster = roster::start(given, roster, &gates, rollout.has_counted)?;
+    let moves = drain::advance(given, &gates, &journal, &roster.departures)?;
     let roster = roster::ration(given, roster, moves);
     let aftermath = drain::aftermath(given, record, &roster.departures, &roster.effects.steps)?;
 
     // The one write to the cloud.
     let upkeep = upkeep::next(given, record, &roster);
     let sizing = size::next(given, &drain_gate, &count, &journal, trust, &roster);
-    let orders: Vec<_> = sizing.order.iter().chain(&upkeep.orders).collect();
+    let hook = upkeep::hook(given, record, &gates.interrupted, &count.borrowed, &roster)?;
+    let orders: Vec<_> = hook.order.iter().chain(&sizing.order).chain(&upkeep.orders).collect();
     let dispatch = journal::dispatch(given, &journal, trust, gate.is_open(), &orders, &roster.drained())?;
     let roster = roster::await_cloud(given, roster, &dispatch);
 
@@ -89,6 +93,8 @@ pub fn decide(pool: &MachinePool, seen: &Seen, memory: &Memory) -> Result<Plan, 
         ownership,
         count,
         journal,
+        notices,
+        hook,
         due,
         shrink,
         rollout,
@@ -114,5 +120,6 @@ pub fn outline(pool: &MachinePool, seen: &Seen) -> Result<Option<Outline>, Need>
     let record = &Record::read(given);
     let (journal, gate) = (journal::review(given, record)?, gate::Gate::Idle(gate::Idleness::Observing));
     let count = count::settle(given, record, &gate, &journal, journal.trust(&[]), Owner::of(pool));
-    rollout::outline(given, &count, &wants::due(given)?)
+    let due = wants::due(given, record, &Default::default(), &wants::queued(given, record), &[])?;
+    rollout::outline(given, &count, &due)
 }

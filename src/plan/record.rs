@@ -11,7 +11,7 @@ use super::clock::Clock;
 use super::departure::Departure;
 use super::given::Given;
 use super::memory::Notes;
-use crate::api::{Ledger, RolloutStatus, Status, Write};
+use crate::api::{Ledger, NoticeStatus, RepairStatus, RolloutStatus, Status, Write};
 
 #[derive(Default)]
 pub struct Record {
@@ -19,6 +19,8 @@ pub struct Record {
     pub writes: Vec<Write>,
     pub ledger: Option<Ledger>,
     pub rollout: Option<RolloutStatus>,
+    pub repair: RepairStatus,
+    pub notices: Vec<NoticeStatus>,
     pub owner_known: bool,
     pub nodes_seen_on: Option<String>,
     pub evicted_controllers: Vec<String>,
@@ -32,7 +34,7 @@ impl Record {
         if status.selector.as_ref().is_some_and(|selector| *selector != given.selector()) {
             return Self::default();
         }
-        let Notes { departures, writes, ledger, rollout } = given.memory.recall(status);
+        let Notes { departures, writes, ledger, rollout, repair, notices } = given.memory.recall(status);
         let Status { group, evicted_controllers, homeless_pods, letting_go_since, .. } = status;
         let mut machines = HashSet::new();
         let departures = departures.iter().map(|stored| Departure::read(stored, clock));
@@ -43,6 +45,8 @@ impl Record {
             owner_known: ledger.is_some() || group.as_ref().is_some_and(|group| group.owner_known),
             ledger: ledger.map(|ledger| past_ledger(ledger, clock)),
             rollout: rollout.map(|rollout| past_rollout(rollout, clock)),
+            repair: past_repair(repair.unwrap_or_default(), clock),
+            notices,
             nodes_seen_on: group.as_ref().and_then(|group| group.nodes_seen_on.clone()),
             evicted_controllers: evicted_controllers.clone(),
             homeless_pods: homeless_pods.clone(),
@@ -74,4 +78,12 @@ fn past_rollout(mut rollout: RolloutStatus, clock: Clock) -> RolloutStatus {
         *time = clock.past(*time);
     }
     rollout
+}
+
+fn past_repair(mut repair: RepairStatus, clock: Clock) -> RepairStatus {
+    let signs = repair.signs.iter_mut().flat_map(|sign| [&mut sign.first_seen, &mut sign.since]);
+    signs
+        .chain(repair.streak.iter_mut().flat_map(|streak| [&mut streak.at, &mut streak.ill_since]))
+        .for_each(|time| *time = clock.past(*time));
+    repair
 }

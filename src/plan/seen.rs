@@ -10,7 +10,7 @@ use super::output::Subject;
 use crate::api::{GroupStatus, MachinePool, Management};
 use crate::model::{
     Attachments, Evidence, Fault, Group, Layout, Lookup, Machine, MachineKey, Node, Operation, Particulars,
-    Progress, Reading, Replica, Shape, TagRules, Unscheduled, Workload,
+    Progress, Reading, Replica, Shape, TagRules, Unscheduled, Warning, Workload,
 };
 
 #[derive(Clone, Debug)]
@@ -33,6 +33,12 @@ pub struct Seen {
     /// The Nodes and pods for which a step of an earlier pass has yet to end.
     pub under_way: HashSet<Subject>,
 
+    /// The notices that a queue has brought since the last pass.
+    pub warnings: Vec<(MachineKey, Warning)>,
+    /// Why none can come, though the pool asks for them.
+    pub deafness: Option<String>,
+    /// When the watch on Nodes last failed.
+    pub blinded_at: Option<Timestamp>,
     pub read_only: bool,
     /// For a forecast, which outlines a rollout and does not play it.
     pub holds_rollout: bool,
@@ -55,6 +61,7 @@ pub struct Asked {
     /// The machines whose entry in `nodes` comes straight from the API server.
     pub confirmed: HashSet<MachineKey>,
     pub strangers: Option<Vec<Arc<Node>>>,
+    pub served_nodes: Option<Vec<Arc<Node>>>,
     pub particulars: HashMap<MachineKey, Particulars>,
     pub layout: Option<Arc<Layout>>,
     pub unscheduled: Option<Vec<Unscheduled>>,
@@ -82,6 +89,8 @@ pub enum Need {
     LiveNodes(Vec<MachineKey>),
     /// The cluster's Nodes that are not in [`Seen::nodes`].
     Strangers,
+    /// The Nodes of all the pools that this operator serves.
+    ServedNodes,
     Layout,
     Unscheduled,
     /// The pods with a controller in these namespaces.
@@ -140,6 +149,9 @@ impl Seen {
             rivals: Vec::new(),
             nodes: HashMap::new(),
             under_way: HashSet::new(),
+            warnings: Vec::new(),
+            deafness: None,
+            blinded_at: None,
             read_only: false,
             holds_rollout: false,
             own_node: None,

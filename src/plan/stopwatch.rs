@@ -23,16 +23,16 @@ pub struct Stopwatch {
 }
 
 impl Stopwatch {
-    pub fn has_run_out(self, given: &Given) -> bool {
-        given.spec.scale_in.timeout().is_some_and(|timeout| self.used >= timeout)
+    pub fn has_run_out(self, timeout: Option<Duration>) -> bool {
+        timeout.is_some_and(|timeout| self.used >= timeout)
     }
 
     /// After a pass in which the drain could go on, with `pods` in its way.
-    pub fn run(self, given: &Given, was_halted: bool, pods: &[&Pod]) -> Self {
-        let Some(timeout) = given.spec.scale_in.timeout() else { return Self::default() };
+    pub fn run(self, given: &Given, timeout: Option<Duration>, was_halted: bool, pods: &[&Pod]) -> Self {
+        let Some(timeout) = timeout else { return Self::default() };
         let budgets = pods.iter().filter_map(|pod| pod.budget.as_ref());
         let release = budgets.map(|budget| given.memory.released_at(&budget.uid)).max();
-        let counted = self.counted(given, release);
+        let counted = self.counted(given, Some(timeout), release);
         if self.used >= timeout {
             self
         } else if was_halted {
@@ -48,18 +48,19 @@ impl Stopwatch {
     }
 
     /// It is not known here which budgets are in the way, so any counts.
-    pub fn stopped(self, given: &Given) -> Self {
+    pub fn stopped(self, given: &Given, timeout: Option<Duration>) -> Self {
         match self.counted_at {
-            Some(_) if !self.has_run_out(given) => self.counted(given, given.memory.last_release()),
+            Some(_) if !self.has_run_out(timeout) => {
+                self.counted(given, timeout, given.memory.last_release())
+            }
             _ => self,
         }
     }
 
     /// `release` is when a budget in the way last let a pod go.
-    fn counted(self, given: &Given, release: Option<Timestamp>) -> Self {
+    fn counted(self, given: &Given, timeout: Option<Duration>, release: Option<Timestamp>) -> Self {
         let stamp = given.clock.stamp;
-        let longest =
-            given.spec.scale_in.timeout().map_or(Duration::ZERO, |timeout| stride(timeout) + LEEWAY);
+        let longest = timeout.map_or(Duration::ZERO, |timeout| stride(timeout) + LEEWAY);
         let stretch = self.counted_at.map_or(Duration::ZERO, |at| stamp.duration_since(at).unsigned_abs());
         let used = if self.is_reset_by(release) { Duration::ZERO } else { self.used + stretch.min(longest) };
         Self { used, counted_at: Some(stamp) }

@@ -1,5 +1,7 @@
 //! Phrases that messages share.
 
+use sha2::{Digest, Sha256};
+
 /// "1 machine", "2 machines".
 pub fn machines(count: impl TryInto<u32>) -> String {
     match count.try_into().unwrap_or(u32::MAX) {
@@ -16,4 +18,9 @@ pub fn first_few(items: impl IntoIterator<Item = String>) -> String {
         0 => few,
         more => format!("{few} and {more} more"),
     }
+}
+
+/// Short enough for status, and changes whenever the settings do.
+pub fn digest(settings: &serde_json::Value) -> String {
+    hex::encode(&Sha256::digest(settings.to_string())[..8])
 }

@@ -7,10 +7,10 @@ use jiff::Timestamp;
 
 use super::cloud::{Cloud, FOREIGN, LONGEST_LAG};
 use super::cluster::{BYSTANDER, uid};
-use super::rolling;
 use super::tally::{Case, note, note_if};
 use super::workloads::Kind;
 use super::world::{Doom, Simulation};
+use super::{care, rolling};
 use crate::api::annotations::BORROWED;
 use crate::api::{
     Author, Autoscaling, DeletionPolicy, Drain, FINALIZER, MachinePool, Management, Status, WhenNoRoom,
@@ -104,7 +104,13 @@ pub fn request(simulation: &Simulation, own: &str, change: &Change) {
     );
     match change {
         Change::Remove(machines) => {
-            machines.iter().for_each(|it| drop(draining_pool(simulation, own, &it.name)))
+            for machine in machines {
+                let pool = draining_pool(simulation, own, &machine.name);
+                assert!(
+                    !care::has_cause(rolling::departure(&pool, &machine.name).unwrap(), "Interrupted"),
+                    "the cloud was raced"
+                );
+            }
         }
         Change::Tag { remove, .. } => {
             assert!(!remove.iter().any(|key| key == FOREIGN), "someone else's tag was removed")
@@ -168,9 +174,22 @@ pub fn acceptance(simulation: &mut Simulation, own: &str, change: &Change, as_of
     }
 }
 
+fn timeout(pool: &MachinePool, machine: &str) -> Option<Duration> {
+    let is_repair = rolling::departure(pool, machine).is_some_and(|it| care::has_cause(it, "Unhealthy"));
+    pool.spec
+        .repair()
+        .filter(|_| is_repair)
+        .map(|repair| repair.drain_timeout.into())
+        .or(pool.spec.scale_in.timeout())
+}
+
+fn is_interrupted(cluster: &super::cluster::Cluster, node: &str) -> bool {
+    cluster.node(node).is_some_and(|node| node.warning.is_some())
+}
+
 fn doom(Simulation { now, past, cluster, .. }: &mut Simulation, pool: &MachinePool, machine: &Machine) {
     let scale_in = &pool.spec.scale_in;
-    let stuck = past.stuck_since.get(&machine.name).zip(scale_in.timeout());
+    let stuck = past.stuck_since.get(&machine.name).zip(timeout(pool, &machine.name));
     let has_timed_out =
         stuck.is_some_and(|(&since, timeout)| since + timeout <= *now + ROUNDING || past.was_misled);
     let is_anonymous = cluster
@@ -209,7 +228,7 @@ pub fn step(simulation: &mut Simulation, own: &str, step: &Step) {
             let pool = draining_pool(simulation, own, node);
             assert!(pod.veto.is_none(), "a pod was evicted that may not be");
             let is_vetoed = simulation.workloads.on(node).any(|pod| pod.kind == Kind::Vetoed);
-            let is_bound_to_end = pool.spec.scale_in.timeout().is_some();
+            let is_bound_to_end = timeout(&pool, node).is_some() || is_interrupted(&simulation.watched, node);
             assert!(
                 !note_if(is_vetoed, Case::EvictedBesideVeto) || is_bound_to_end,
                 "a pod was evicted for nothing"
@@ -239,11 +258,13 @@ fn cordon(simulation: &mut Simulation, pool: &MachinePool, name: &str) {
     let is_ready =
         |cluster: &super::cluster::Cluster, name: &str| cluster.node(name).is_some_and(|node| node.ready);
     if !is_ready(cluster, name)
+        || is_interrupted(watched, name)
         || cluster.nodes.iter().any(|node| node.ready != is_ready(watched, &node.id.name))
     {
         return;
     }
-    let cordoned = cluster.nodes.iter().filter(|node| node.ready && node.cordoned).count() + 1;
+    let cordoned =
+        cluster.nodes.iter().filter(|node| node.ready && node.cordoned && node.warning.is_none()).count() + 1;
     let limit = pool.spec.scale_in.places(past.highest_target);
     note_if(cordoned == limit, Case::LastPlaceTaken);
     assert!(cordoned <= limit, "{cordoned} Ready Nodes are cordoned, with a limit of {limit}");
@@ -303,7 +324,7 @@ pub fn moves_drain(Simulation { cluster, watched, .. }: &Simulation, step: &Step
         Step::Mark(_, Some(marking)) => marking.mark == Mark::Cordoned && !node.cordoned,
         Step::Mark(_, None) | Step::Hint(..) | Step::DeleteNode(_) => false,
     };
-    is_forward && node.ready && seen.ready
+    is_forward && node.ready && seen.ready && seen.warning.is_none()
 }
 
 pub fn turns(simulation: &Simulation, moved: usize) {
@@ -320,10 +341,9 @@ pub fn edit(simulation: &mut Simulation, pool: &MachinePool, edit: &Edit) {
         rolling::count_is_kept(simulation, pool, goal(pool, &simulation.cloud), borrowed.as_deref());
     }
     let letting_go_since = pool.status.as_ref().and_then(|status| status.letting_go_since);
-    if edit.finalizers.is_some()
-        && letting_go_since.is_some_and(|since| since + Duration::from_mins(1) <= simulation.now)
-    {
-        // It has tried for as long as it may.
+    let has_tried = letting_go_since.is_some_and(|since| since + Duration::from_mins(1) <= simulation.now);
+    if edit.finalizers.is_some() && (has_tried || simulation.past.is_tampered && !Rival::of(pool).holds) {
+        // It has tried for as long as it may, or someone has taken its claim away.
         simulation.past.orphans.extend(simulation.cluster.nodes.iter().map(|node| node.id.name.clone()));
     }
     let Some(ids) = &edit.provider_ids else { return };
@@ -349,7 +369,8 @@ pub fn status(simulation: &Simulation, pool: &MachinePool, status: &Status) {
     note_if(ready.reason == "NodeUnaccounted", Case::DoubtHeld);
     note_if(status.departures.iter().any(|it| it.cause.as_deref() == Some("Surge")), Case::SurgeGivenBack);
     rolling::status(simulation, pool, status);
-    if status.rollout.is_none() {
+    care::status(simulation, pool, status);
+    if status.rollout.is_none() && pool.spec.repair.is_none() {
         choice(simulation, pool, status);
     }
 }

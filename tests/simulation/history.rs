@@ -14,7 +14,7 @@ pub use super::world::Start;
 use super::world::{Mishap, Simulation};
 use crate::api::annotations::{CONFIRM_REPLICAS, MANAGED_BY, PAUSED, REPLACE_OLDER_THAN};
 use crate::api::{Autoscaling, DeletionPolicy, Drain, MachinePool, Management, Stage, Status, WhenNoRoom};
-use crate::model::Bounds;
+use crate::model::{Bounds, Warning};
 
 const MOST_MACHINES: u32 = 9;
 
@@ -34,6 +34,15 @@ pub enum Event {
     SetRollout(bool, i32, i32),
     ReplaceOlder,
     ReplaceNode(usize, bool),
+    /// Repair after a minute, with this `maxUnhealthy`; and a drain for Spot notices.
+    Care(i32),
+    /// The Nodes of a zone, or else all, stop being Ready or start again.
+    Partition(Option<u32>, bool),
+    /// A Node shows a condition that `repair` lists.
+    Symptom(usize, bool),
+    /// The clock jumps ahead while the operator runs.
+    Jump(u64),
+    SpotNotice(usize),
     /// The machine turns out to be a month old.
     Backdate(usize),
     SetTag(&'static str, Option<&'static str>),
@@ -129,7 +138,21 @@ fn opening() -> impl Strategy<Value = Vec<Event>> {
     let rolling = (owner, rollout(), image(), 0..260u64);
     let rolling = rolling
         .prop_map(|(owner, rollout, image, wait)| vec![owner, rollout, NewTemplate(Some(image)), Wait(wait)]);
-    prop_oneof![3 => Just(Vec::new()), 1 => prop::sample::select(openings), 2 => rolling]
+    let ailing = (0..4, ailment(), ailment(), 0..200u64)
+        .prop_map(|(most, one, other, wait)| vec![Care(most), Wait(20), one, other, Wait(wait)]);
+    prop_oneof![6 => Just(Vec::new()), 2 => prop::sample::select(openings), 4 => rolling, 2 => ailing]
+}
+
+fn ailment() -> impl Strategy<Value = Event> {
+    use Event::*;
+    let (machine, mostly) = (|| 0..MOST_MACHINES as usize / 2, || prop::bool::weighted(0.7));
+    prop_oneof![
+        3 => (machine(), prop::bool::weighted(0.2)).prop_map(|(node, ready)| SetNodeReady(node, ready)),
+        2 => (prop::option::weighted(0.7, 0..2u32), mostly()).prop_map(|(zone, is_cut)| Partition(zone, is_cut)),
+        2 => (machine(), mostly()).prop_map(|(node, on)| Symptom(node, on)),
+        2 => machine().prop_map(SpotNotice),
+        1 => prop::sample::select(vec![Jump(600), NewTemplate(Some(Image::NeverJoins))]),
+    ]
 }
 
 fn rollout() -> impl Strategy<Value = Event> {
@@ -186,6 +209,7 @@ fn event() -> impl Strategy<Value = Event> {
         3 => select(vec![LoseGroup, Strip, HideOperations]),
         3 => weighted(0.7, image()).prop_map(NewTemplate),
         1 => rollout(),
+        2 => ailment(),
         1 => (machine(), prop::bool::weighted(0.8)).prop_map(|(node, on)| ReplaceNode(node, on)),
         1 => prop_oneof![Just(ReplaceOlder), Just(Autoscale), machine().prop_map(Backdate), (0..3usize).prop_map(Quota)],
         5 => select(vec![Confirm, Confirm, DeletePool, Rename]),
@@ -258,6 +282,13 @@ impl Event {
                 let outdated = if replaces { "Replace" } else { "Keep" };
                 let rollout = json!({"outdated": outdated, "maxAge": "168h", "maxSurge": surge, "maxUnavailable": unavailable, "minReady": "5s"});
                 pool.spec.rollout = serde_json::from_value(rollout).unwrap();
+                pool.spec.node_startup_timeout = Some(Duration::from_secs(90).into());
+            }
+            Self::Care(most) => {
+                let symptom = json!({"type": "Sick", "status": "True", "after": "60s"});
+                let repair = json!({"unhealthy": "Replace", "notReadyAfter": "60s", "conditions": [symptom], "maxUnhealthy": most, "drainTimeout": "30s"});
+                pool.spec.repair = serde_json::from_value(repair).unwrap();
+                pool.spec.interruptions = serde_json::from_value(json!({"spot": "Drain"})).unwrap();
                 pool.spec.node_startup_timeout = Some(Duration::from_secs(90).into());
             }
             Self::ReplaceOlder => cluster::annotate(pool, REPLACE_OLDER_THAN, Some(now.to_string())),
@@ -379,6 +410,29 @@ impl Event {
                 past.unasked = None;
                 cloud.set_autoscaler(true, *now);
                 simulation.autoscaler_due = Some(simulation.now);
+            }
+            (Self::Partition(zone, is_cut), _) => {
+                let struck = cloud
+                    .group
+                    .machines
+                    .iter()
+                    .filter(|it| zone.is_none_or(|zone| it.zone == zone.to_string()));
+                struck
+                    .filter(|it| !past.doomed.contains_key(&it.name))
+                    .for_each(|it| cluster.set_ready(&it.name, !is_cut, *now));
+            }
+            (Self::Symptom(index, on), _) if let Some(node) = machine(index) => {
+                cluster.edit_node(&node, |node| {
+                    node.conditions = on.then(|| ("Sick".into(), "True".into())).into_iter().collect()
+                });
+            }
+            (Self::SpotNotice(index), _) if let Some(node) = machine(index) => {
+                cluster.edit_node(&node, |node| node.warning = Some(Warning::Spot(None)));
+            }
+            (Self::Jump(seconds), _) => {
+                past.watched_since = *now + Duration::from_secs(seconds);
+                let end = past.watched_since;
+                simulation.advance(end);
             }
             (Self::ReplaceNode(index, on), _) => {
                 machine(index).inspect(|node| cluster.edit_node(node, |node| node.wants_replacing = on));

@@ -6,6 +6,7 @@
 //! `PROPTEST_CASES` sets how many histories each test plays, and `PROPTEST_RNG_SEED` which. One that fails is
 //! cut down, and then played again with every write printed.
 
+mod care;
 mod checks;
 mod cloud;
 mod cluster;

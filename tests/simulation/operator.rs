@@ -179,6 +179,12 @@ impl World for Operator<'_> {
                     },
                 )
             })),
+            Need::ServedNodes => {
+                let is_served = |node: &&Arc<Node>| {
+                    pool.spec.provider_id_list.iter().flatten().any(|id| *id == node.provider_id.0)
+                };
+                seen.asked.served_nodes = Some(watched.nodes.iter().filter(is_served).cloned().collect());
+            }
             Need::Strangers => seen.note_strangers(watched.nodes.clone()),
             _ if note_if(faults.cluster_reads_fail, Case::ClusterReadFailed) => return Err(refusal("list")),
             Need::Workloads(nodes) => {

@@ -163,6 +163,7 @@ fn is_true(simulation: &Simulation, pool: &MachinePool, reason: &str) -> bool {
         }
         "RollingOut" => is_rolling && is_ailing,
         "RolloutFailed" => is_ailing,
+        "RepairSuspended" => pool.spec.repair().is_some() && has_due,
         "Paused" => pool.is_paused() && differs,
         "Observing" => spec.management == Management::Observe && differs,
         "GroupNotFound" => !cloud.exists && (!spec.block.names().has_definition() || is_hands_off(pool)),

@@ -37,7 +37,7 @@ pub fn offset(pool: &MachinePool, cloud: &Cloud) -> i32 {
 }
 
 pub fn is_replacement(departure: &Departure) -> bool {
-    !matches!(departure.cause.as_deref(), Some("ScaleIn" | "Surge"))
+    !matches!(departure.cause.as_deref(), Some("ScaleIn" | "Surge" | "Interrupted"))
 }
 
 pub fn departure<'a>(pool: &'a MachinePool, machine: &str) -> Option<&'a Departure> {
@@ -52,6 +52,10 @@ pub fn is_due(
     let (rollout, born) = (pool.spec.rollout(), cloud.origins[&machine.name].born);
     let older_than = pool.annotation(REPLACE_OLDER_THAN).map(|time| time.parse::<jiff::Timestamp>().unwrap());
     cluster.node(&machine.name).is_some_and(|node| node.wants_replacing && !node.provider_id.0.is_empty())
+        || pool.spec.repair().is_some()
+            && cluster.node(&machine.name).is_none_or(|node| {
+                !node.ready || !node.conditions.is_empty() || node.provider_id.0.is_empty()
+            })
         || machine.outdated && rollout.outdated == Remedy::Replace
         || older_than.is_some_and(|time| born + Duration::from_mins(1) < time)
         || rollout.max_age.is_some_and(|age| born + Duration::from(age) <= *now)
@@ -62,6 +66,7 @@ pub fn may_surge(simulation: &Simulation, pool: &MachinePool, goal: u32, after: 
     let is_asked_for =
         pool.spec.rollout.as_ref().is_some_and(|it| it.outdated == Remedy::Replace || it.max_age.is_some())
             || pool.annotation(REPLACE_OLDER_THAN).is_some()
+            || pool.spec.repair().is_some()
             || simulation.watched.nodes.iter().any(|node| node.wants_replacing);
     note_if(
         is_asked_for && (goal + 1..=goal + pool.spec.rollout().limits(goal).0).contains(&after),

@@ -18,7 +18,7 @@ cases! {
 
     TargetChecked, TargetExcused, CancelledByNumber, EndedEmpty, EndedOnTimeout, LastPlaceTaken, LastTurnTaken,
     RoomChecked, EvictedBesideVeto, CordonLifted, NodeDeleted, GroupMade, GroupDeleted, ShrinkHeld, DoubtHeld,
-    OutdatedChosen, GrewWhileStuck, BoundGivenBack, ReadyAtRest, StalledAtRest, IdleAtRest, Surged, ServingChecked, CanaryProven, RolloutFailed, SurgeGivenBack, CountKept, AutoscalerActed, NewNodeKept,
+    OutdatedChosen, GrewWhileStuck, BoundGivenBack, ReadyAtRest, StalledAtRest, IdleAtRest, Surged, ServingChecked, CanaryProven, RolloutFailed, SurgeGivenBack, CountKept, AutoscalerActed, NewNodeKept, RepairChecked, RepairBraked, Interrupted,
 }
 
 thread_local! {

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::care;
 use super::cloud::{Cloud, Flavor};
 use super::cluster::{self, BYSTANDER, Cluster, uid};
 use super::process::Process;
@@ -81,6 +82,10 @@ pub struct Past {
     pub set_back: BTreeSet<String>,
     /// The count when a rollout began to move the target, unless anyone has had a say in it since.
     pub steady_count: Option<u32>,
+    /// Since when the operator has run with no restart, and with no jump of its clock.
+    pub watched_since: Timestamp,
+    /// Since when each machine has had no Ready Node, or has shown a symptom.
+    pub ill_since: BTreeMap<String, Timestamp>,
 }
 
 pub struct Doom {
@@ -183,6 +188,7 @@ impl Simulation {
             .retain(|name, _| cloud.is_busy() || !cloud.machine(name).is_some_and(|it| it.is_member()));
         self.play_kubelets();
         self.workloads.advance(&self.cluster, now);
+        care::note_illness(self);
         if self.autoscaler_due.is_some_and(|due| due <= now) {
             self.autoscaler_due = Some(now + AUTOSCALER_PACE);
             self.autoscale();
@@ -227,6 +233,9 @@ impl Simulation {
     fn play_kubelets(&mut self) {
         for machine in Cluster::newcomers(&self.cloud, &self.registered) {
             self.cluster.register(&machine, self.joins_anonymously, self.now);
+            self.cluster.edit_node(&machine, |node| {
+                node.zone.clone_from(&self.cloud.machine(&machine).unwrap().zone)
+            });
             // A machine that replaces another gets that one's pods.
             if self.holder().and_then(|pool| pool.status.as_ref()?.rollout.as_ref()).is_none() {
                 self.workloads.add(self.start.kind, &machine, self.now);
@@ -311,6 +320,7 @@ impl Simulation {
 
     pub fn restart(&mut self) {
         self.trace(&"restart");
+        self.past.watched_since = self.now;
         (self.faults.crashed, self.faults.watch_is_silent) = (false, false);
         (self.process, self.watched) = Default::default();
     }
@@ -332,5 +342,8 @@ impl Simulation {
             .filter(|pod| pod.kind == Kind::Slow)
             .for_each(|pod| pod.kind = Kind::Plain);
         self.workloads.slots = 100;
+        for name in self.cluster.nodes.iter().map(|node| node.id.name.clone()).collect::<Vec<_>>() {
+            self.cluster.edit_node(&name, |node| node.warning = None);
+        }
     }
 }

@@ -77,6 +77,10 @@ spec:
               value: {{ quote .Values.logFormat }}
             - name: MACHINEPOOL_CLUSTER_AUTOSCALER_STATUS
               value: "{{ .Values.clusterAutoscalerStatus.namespace }}/{{ .Values.clusterAutoscalerStatus.name }}"
+            {{- with .Values.awsInterruptionQueues }}
+            - name: MACHINEPOOL_AWS_INTERRUPTION_QUEUE
+              value: {{ join "," . | quote }}
+            {{- end }}
             {{- with .Values.watchNamespace }}
             - name: MACHINEPOOL_NAMESPACE
               value: {{ quote . }}

@@ -68,9 +68,13 @@ impl Fleet {
     }
 
     pub fn start_operator_with(&self, kubeconfig: &Path) -> Result<Process> {
+        Process::spawn(&mut self.operator_command(kubeconfig))
+    }
+
+    pub fn operator_command(&self, kubeconfig: &Path) -> Command {
         let mut command = Command::new(workspace().join("target/release/machinepool"));
-        command.args(["run", "--listen=127.0.0.1:0"]).envs(self.cloud.env());
-        Process::spawn(command.env("KUBECONFIG", kubeconfig))
+        command.args(["run", "--listen=127.0.0.1:0"]).envs(self.cloud.env()).env("KUBECONFIG", kubeconfig);
+        command
     }
 
     /// A Node as heavy as a real one, most of which is its list of images.
@@ -117,7 +121,8 @@ impl Fleet {
     pub async fn until_quiet(&self) -> Result<()> {
         let mut last = None;
         loop {
-            let now = Some((self.versions().await?, self.cloud.calls().len()));
+            let calls = self.cloud.calls().iter().filter(|call| call.operation != "ReceiveMessage").count();
+            let now = Some((self.versions().await?, calls));
             if std::mem::replace(&mut last, now) == last {
                 return Ok(());
             }

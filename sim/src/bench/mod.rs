@@ -2,6 +2,7 @@
 
 mod fleet;
 mod latency;
+pub mod notices;
 mod quotas;
 pub mod rollout;
 mod usage;
@@ -36,6 +37,7 @@ pub async fn run() -> Result<()> {
     report("peak memory", format!("{} MiB", usage::peak_mib(&operator)?));
     drop((operator, fleet));
     quotas::measure().await?;
+    notices::measure().await?;
     rollout::measure().await
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Cause, Core, GroupKey, GroupState, Kind, LaunchFailure, Machine, Removal, Scope};
+use super::{Cause, Core, GroupKey, GroupState, Kind, LaunchFailure, Machine, Notice, Removal, Scope};
 
 #[derive(Clone)]
 pub struct Group {
@@ -138,6 +138,33 @@ impl Group {
             group.lower_target_for(&machine.id);
             group.remove(&machine.id, Cause::ByName);
         });
+    }
+
+    /// Shows a notice where the cloud's API has it: on AWS, in the queue. The machine stays until it is removed.
+    pub fn give_notice(&self, machine: &Machine, notice: Option<Notice>) {
+        self.edit_machine(machine, |machine| machine.notice = notice);
+        let mut world = self.core.lock();
+        let front = world.front(self.kind());
+        notice.into_iter().for_each(|notice| front.announce(&mut world, machine, notice));
+    }
+
+    /// Takes a Spot machine back. Another takes its place.
+    pub fn reclaim(&self, machine: &Machine) {
+        self.edit(|group| group.remove(&machine.id, Cause::Reclaimed));
+    }
+
+    /// The termination hooks, by name, each with its timeout.
+    pub fn hooks(&self) -> BTreeMap<String, Duration> {
+        self.read(|group| group.hooks.timeouts.clone())
+    }
+
+    /// Makes a hook as someone else would, or changes one's timeout.
+    pub fn set_hook(&self, name: &str, timeout: Duration) {
+        self.edit(|group| group.hooks.timeouts.extend([(name.to_owned(), timeout)]));
+    }
+
+    pub fn waits_on_hook(&self, name: &str, machine: &Machine) -> bool {
+        self.read(|group| group.hooks.waits_on(name, &machine.id))
     }
 
     pub fn backdate(&self, machine: &Machine, age: Duration) {

@@ -25,6 +25,7 @@ pub struct Machine {
     pub state: MachineState,
     pub protected: bool,
     pub healthy: bool,
+    pub notice: Option<Notice>,
     pub born: Timestamp,
     /// Its private address. The API server dials a Node's for `kubectl logs`, so it is on loopback.
     pub address: Ipv4Addr,
@@ -70,7 +71,16 @@ pub enum Cause {
     ByNumber,
     /// The cloud's own doing: a repair or an upgrade.
     Replaced,
+    /// The end of a Spot machine, which no hook delays.
+    Reclaimed,
     GroupDeleted,
+}
+
+/// What a cloud has announced for a machine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Notice {
+    Spot,
+    Maintenance(Timestamp),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use axum::http::Extensions;
 use jiff::Timestamp;
 
+use super::hooks::Hooks;
 use super::{Cause, GroupSpec, Identity, Kind, LaunchFailure, Machine, MachineState, Removal, serial};
 
 const LAUNCH_RETRY: Duration = Duration::from_secs(1);
@@ -97,6 +98,7 @@ pub(crate) struct GroupState {
     pub activities: Vec<Activity>,
     pub tags: BTreeMap<String, String>,
     pub load_balancers: BTreeSet<String>,
+    pub hooks: Hooks,
     pub knobs: Knobs,
     /// What only one front knows, by type. It is kept here so that stale reads freeze it too.
     pub native: Extensions,
@@ -122,6 +124,7 @@ impl GroupState {
             activities: Vec::new(),
             tags: BTreeMap::new(),
             load_balancers: BTreeSet::new(),
+            hooks: Hooks::default(),
             knobs: Knobs::default(),
             native: Extensions::new(),
             frozen: None,
@@ -209,7 +212,11 @@ impl GroupState {
             self.machines.iter_mut().filter(|machine| machine.state != MachineState::Terminating);
         let Some(machine) = staying.find(|machine| machine.id == id) else { return };
         let at = Instant::now();
-        self.removals.push(Removal { machine: machine.clone(), cause, at });
+        let removal = Removal { machine: machine.clone(), cause, at };
+        self.removals.extend(match cause {
+            Cause::Reclaimed | Cause::GroupDeleted => Some(removal),
+            _ => self.hooks.hold(removal),
+        });
         (machine.state, machine.since) = (MachineState::Terminating, at);
         self.record(Change::Terminate(id.to_owned()));
     }
@@ -233,8 +240,15 @@ impl GroupState {
     }
 
     fn age_machines(&mut self, now: Instant) -> bool {
-        let mut changed = false;
+        let released = self.hooks.let_go(now);
+        let mut changed = !released.is_empty();
         self.machines.retain_mut(|machine| {
+            if self.hooks.holds(&machine.id)
+                || released.iter().any(|removal| removal.machine.id == machine.id)
+            {
+                machine.since = now;
+                return true;
+            }
             let age = now.saturating_duration_since(machine.since);
             match machine.state {
                 MachineState::Booting if age >= self.boot_time && !self.knobs.hold_boots => {
@@ -250,6 +264,7 @@ impl GroupState {
                 _ => true,
             }
         });
+        self.removals.extend(released);
         changed
     }
 
@@ -309,6 +324,7 @@ impl GroupState {
             state,
             protected,
             healthy,
+            notice: None,
             born: Timestamp::now(),
             address: Ipv4Addr::from_bits(127 << 24 | (serial() % (1 << 24)) as u32),
             since: now,

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::Result;
-use axum::{Router, response::Response};
+use axum::Router;
+use axum::http::Extensions;
+use axum::response::Response;
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 use tokio::sync::watch;
@@ -14,12 +16,14 @@ use tokio::task::JoinSet;
 use super::accounts::Accounts;
 use super::faults::Faults;
 use super::state::Layout;
-use super::{Call, Fault, GroupKey, GroupSpec, GroupState, Identity, Key, Kind};
+use super::{Call, Fault, GroupKey, GroupSpec, GroupState, Identity, Key, Kind, Machine, Notice};
 
 pub(crate) struct World {
     /// Absent and deleted groups are here too, so that their handles keep working.
     pub groups: BTreeMap<GroupKey, GroupState>,
     pub accounts: Accounts,
+    /// What only one front knows and is no part of a group, by type.
+    pub native: Extensions,
     pub(super) calls: Vec<Call>,
     pub(super) faults: Faults,
     pub(super) page_size: Option<usize>,
@@ -78,6 +82,7 @@ impl Core {
         let world = World {
             groups: BTreeMap::new(),
             accounts: Accounts::default(),
+            native: Extensions::new(),
             calls: Vec::new(),
             faults: Faults::default(),
             page_size: None,
@@ -142,6 +147,9 @@ pub(crate) trait Front: Sync {
     /// The cloud's own error for throttling, bad or expired credentials, a missing permission or a
     /// server error. The core plays the other faults.
     fn spell(&self, fault: Fault, call: &Call) -> Response;
+
+    /// For a cloud that pushes its notices.
+    fn announce(&self, _world: &mut World, _machine: &Machine, _notice: Notice) {}
 
     fn has_clusters(&self) -> bool {
         false

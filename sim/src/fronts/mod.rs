@@ -8,6 +8,7 @@ mod google;
 
 use anyhow::Result;
 
+pub use self::aws::aws_event;
 use crate::cloud::{Cloud, MARKER};
 pub(crate) use crate::cloud::{Front, Kind, Mount};
 

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::lenient;
 
 /// The values of [`Departure::cause`], the most urgent first.
-pub const CAUSES: [&str; 5] = ["ScaleIn", "Surge", "Requested", "Outdated", "Expired"];
+pub const CAUSES: [&str; 8] =
+    ["Interrupted", "Unhealthy", "ScaleIn", "Surge", "Requested", "Maintenance", "Outdated", "Expired"];
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -18,8 +19,8 @@ pub struct Departure {
     /// Its Node, if it has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node: Option<String>,
-    /// What makes a machine leave, in one word: ScaleIn, Requested, Outdated or Expired; or Surge, for a
-    /// machine that a rollout added and does not keep.
+    /// What makes a machine leave, in one word: Interrupted, Unhealthy, ScaleIn, Requested, Maintenance, Outdated or
+    /// Expired; or Surge, for a machine that a rollout added and does not keep.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     /// Why this one was chosen.
@@ -30,6 +31,9 @@ pub struct Departure {
     pub stage: Stage,
     /// When this stage began.
     pub since: Timestamp,
+    /// When the cloud ends the machine, whatever is left on it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deadline: Option<Timestamp>,
     /// When the drain began.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub drain_started: Option<Timestamp>,
@@ -54,6 +58,12 @@ pub struct Departure {
     /// The machine stays after all. The entry goes once the operator's marks are off its Node.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub called_off: bool,
+}
+
+impl Departure {
+    pub fn is_interrupted(&self) -> bool {
+        self.cause.as_deref() == Some(CAUSES[0])
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]

@@ -1,5 +1,6 @@
 //! What the operator reports, and what it must remember across a restart.
 
+mod care;
 mod departure;
 mod ledger;
 mod lenient;
@@ -14,6 +15,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use care::{NoticeStatus, RepairStatus, STARTING, Sign, Streak};
 pub use departure::{CAUSES, Departure, Stage};
 pub use ledger::{HoldCause, Ledger, Shown};
 pub use rollout::{Baseline, Canary, Failure, RolloutStatus};
@@ -66,6 +68,12 @@ pub struct Status {
     /// The replacement of machines. Absent when there is none to replace.
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "lenient::or_nothing")]
     pub rollout: Option<RolloutStatus>,
+    /// The signs of illness, while repair is on.
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "lenient::or_nothing")]
+    pub repair: Option<RepairStatus>,
+    /// The notices that came by a queue, which does not keep them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "lenient::entries")]
+    pub notices: Vec<NoticeStatus>,
 
     /// A label selector that matches no pod. A HorizontalPodAutoscaler demands one.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -135,7 +143,10 @@ impl Status {
 
     /// How many Nodes are being emptied, and are not held up.
     pub fn moving_drains(&self) -> usize {
-        let started = self.departures.iter().filter(|it| it.drain_started.is_some() && !it.called_off);
+        let started = self
+            .departures
+            .iter()
+            .filter(|it| it.drain_started.is_some() && !it.called_off && !it.is_interrupted());
         started
             .filter(|it| it.stage < Stage::Terminating && it.waiting_on.is_none() && it.blocked_by.is_none())
             .count()

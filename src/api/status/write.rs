@@ -32,7 +32,7 @@ pub struct Write {
     /// The machines that it removes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub machines: Vec<String>,
-    /// The tags, load balancer or fields that it changes.
+    /// The tags, load balancer or fields that it changes, or the machines that wait on the hook.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub items: Vec<String>,
     /// The cloud's handle for the operation, while that runs.
@@ -68,6 +68,10 @@ pub enum Action {
     Redefine,
     Attach,
     Detach,
+    Hook,
+    Unhook,
+    Heartbeat,
+    Release,
 }
 
 /// A reason, and a message that says what is the matter and what to do.

@@ -10,6 +10,7 @@ use super::service::Service;
 use crate::cloud::access::{Grant, Needs, Permission, unreadable_policy};
 use crate::model::{Fault, Group};
 
+const INTERRUPTIONS: &str = include_str!("../../../config/permissions/alibaba-interruptions.json");
 const POLICY: &str = include_str!("../../../config/permissions/alibaba-manage.json");
 
 #[derive(Deserialize)]
@@ -39,7 +40,10 @@ pub async fn read_activities(client: &Client, group: &Group) -> Result<(), Fault
 }
 
 pub fn permissions(needs: &Needs) -> Result<Vec<Permission>, Fault> {
-    let Policy { statement } = serde_json::from_str(POLICY).map_err(unreadable_policy)?;
+    let mut statement = Vec::new();
+    for text in [POLICY, INTERRUPTIONS] {
+        statement.extend(serde_json::from_str::<Policy>(text).map_err(unreadable_policy)?.statement);
+    }
     let needed = statement.into_iter().flat_map(|it| it.action).filter(|action| is_needed(action, needs));
     let grant = Grant::Untested("ESS cannot test a write without making it".to_owned());
     Ok(needed.map(|name| Permission { name, grant: grant.clone() }).collect())
@@ -48,6 +52,7 @@ pub fn permissions(needs: &Needs) -> Result<Vec<Permission>, Fault> {
 fn is_needed(action: &str, needs: &Needs) -> bool {
     match action.split_once(':').unwrap_or_default().1 {
         read if read.starts_with("Describe") => false,
+        hook if hook.contains("Lifecycle") => needs.hook,
         "AttachLoadBalancers" | "DetachLoadBalancers" => needs.load_balancers,
         "TagResources" | "UntagResources" => needs.tags,
         "CreateScalingGroup" | "EnableScalingGroup" => needs.definition,

@@ -99,6 +99,13 @@ pub async fn progress(client: &Client, Operation(id): &Operation) -> Result<Prog
     })
 }
 
+/// The IDs of a group's activities that have not ended.
+pub async fn running(client: &Client, group: &str) -> Result<Vec<String>, Fault> {
+    let running: Vec<Activity> =
+        listing::all(client, groups::only(group).with("StatusCode", "InProgress")).await?;
+    Ok(running.into_iter().map(|activity| activity.scaling_activity_id).collect())
+}
+
 /// It costs a call for each group. Only throttling is a fault.
 pub async fn launch_failure(client: &Client, group: &ScalingGroup) -> Result<Option<LaunchFailure>, Fault> {
     if let Some(why) = group.suspension("ScaleOut") {

@@ -11,6 +11,7 @@ mod credentials;
 mod definition;
 mod fault;
 mod groups;
+mod hook;
 mod listing;
 mod params;
 mod particulars;
@@ -21,6 +22,7 @@ mod signer;
 mod tags;
 mod template;
 mod view;
+mod warnings;
 mod write;
 
 use async_trait::async_trait;

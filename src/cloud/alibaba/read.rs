@@ -16,9 +16,11 @@ use super::fault::unless_throttled;
 use super::groups::{self, Instance, NAMES_PER_CALL, ScalingGroup};
 use super::listing::{self, Listed};
 use super::params::Params;
-use super::{activity, create, refresh, spec, view};
+use super::warnings::{self, Warnings};
+use super::{activity, create, hook, refresh, spec, view};
+use crate::cloud::hook::note_warnings;
 use crate::cloud::{Query, Subject};
-use crate::model::{Evidence, Fault, Lookup, Obstacle, Reading};
+use crate::model::{Evidence, Fault, Group, Lookup, Obstacle, Reading};
 
 const GROUPS_AT_ONCE: usize = 4;
 const BATCHES_AT_ONCE: usize = 4;
@@ -40,6 +42,8 @@ struct Round<'a> {
     every_group: Shared<Vec<ScalingGroup>>,
     every_instance: Shared<Option<Vec<Instance>>>,
     autoscalers: Shared<Autoscalers>,
+    spot: Shared<Warnings>,
+    maintenance: Shared<Warnings>,
     lookups: Lookups<'a>,
 }
 
@@ -58,6 +62,8 @@ pub async fn describe(client: &Client, memory: &Memory, queries: Vec<Query>) {
         every_group: Shared::new(),
         every_instance: Shared::new(),
         autoscalers: Shared::new(),
+        spot: Shared::new(),
+        maintenance: Shared::new(),
         lookups: Lookups::new(client, &memory.definitions),
     };
     let (ids, names): (Vec<_>, Vec<_>) = by_name.into_iter().partition(|(name, _)| groups::is_id(name));
@@ -135,6 +141,21 @@ impl Round<'_> {
         listing::all(self.client, Params::default()).await.map(Some)
     }
 
+    async fn listen(&self, subject: &Subject, id: &str, group: &mut Group) -> Result<(), Fault> {
+        if subject.interruptions.drains_spot() {
+            let found = self.spot.get_or_init(|| warnings::spot(self.client)).await;
+            note_warnings(group, found.as_deref().map_err(Clone::clone))?;
+        }
+        if subject.interruptions.replaces_for_maintenance() {
+            let found = self.maintenance.get_or_init(|| warnings::maintenance(self.client)).await;
+            note_warnings(group, found.as_deref().map_err(Clone::clone))?;
+        }
+        if subject.looks_up_hook {
+            hook::look_for(self.client, id, group).await?;
+        }
+        Ok(())
+    }
+
     async fn read(
         &self,
         subject: &Subject,
@@ -176,6 +197,7 @@ impl Round<'_> {
         if group.obstacle.is_none() && group.filled() < group.target {
             group.launch_failure = activity::launch_failure(client, described).await?;
         }
+        self.listen(subject, &described.id, &mut group).await?;
         group.balancers = self.memory.addresses.balancers(client, described, subject).await;
         if let Some(definition) = &spec.definition {
             match self.lookups.drift(definition, described).await {

@@ -8,7 +8,7 @@ use super::groups::{self, ScalingGroup};
 use super::params::Params;
 use super::service::Service;
 use super::tags::{self, Tag};
-use super::{Spec, definition};
+use super::{Spec, definition, hook};
 use crate::model::{Change, Fault, Group, Operation, Resize};
 
 /// The most machines that one adjustment may add. The planner asks again for the rest.
@@ -41,6 +41,10 @@ pub async fn change(client: &Client, spec: &Spec, group: &Group, change: &Change
         Change::Redefine => definition::mend(client, definition::of(spec)?, described).await.map(|()| None),
         Change::Attach(name) => start(client, "AttachLoadBalancers", balancer(name, "ForceAttach")).await,
         Change::Detach(name) => start(client, "DetachLoadBalancers", balancer(name, "ForceDetach")).await,
+        Change::Hook(true) => hook::make(client, id).await.map(|()| None),
+        Change::Hook(false) => hook::delete(client, id).await.map(|()| None),
+        Change::Heartbeat(machines) => hook::heartbeat(client, id, machines).await.map(|()| None),
+        Change::Release(machines) => hook::release(client, id, machines).await.map(|()| None),
         Change::Delete => {
             let params = groups::only(id).with("ForceDelete", false);
             let gone = "InvalidScalingGroupId.NotFound";

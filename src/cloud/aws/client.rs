@@ -161,7 +161,7 @@ fn keys(secret: &Secret) -> Result<Credentials, Fault> {
 
 /// The SDK would otherwise read a reply of any size into memory.
 #[derive(Debug)]
-struct BoundedReplies;
+pub struct BoundedReplies;
 
 impl Intercept for BoundedReplies {
     fn name(&self) -> &'static str {

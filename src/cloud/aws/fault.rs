@@ -104,7 +104,7 @@ fn kind(code: &str, is_server_error: bool) -> FaultKind {
         | "MissingAuthenticationToken"
         | "AuthFailure" => FaultKind::Credentials,
         "AccessDenied" | "UnauthorizedOperation" | "OptInRequired" => FaultKind::Permission,
-        "Throttling" | "RequestLimitExceeded" | "TooManyRequests" => {
+        "Throttling" | "RequestThrottled" | "RequestLimitExceeded" | "TooManyRequests" => {
             FaultKind::Throttled { retry_after: None }
         }
         // ResourceContention comes as a 500, and is a clear no all the same.

@@ -6,10 +6,12 @@ mod client;
 mod discover;
 mod ec2;
 mod eks;
+mod event;
 mod fault;
 mod iam;
 mod policy;
 mod query;
+mod queue;
 mod round;
 mod session;
 #[cfg(test)]
@@ -27,6 +29,8 @@ use crate::api::Block;
 use crate::model::{
     Change, Creation, Fault, Group, Machine, Operation, Particulars, Progress, ProviderId, Shape, TagRules,
 };
+
+pub use queue::{Letter, Queue, QueueUrl, queue_region};
 
 /// Its label in metrics.
 const CLOUD: &str = "aws";

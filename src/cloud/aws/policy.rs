@@ -7,6 +7,7 @@ use crate::cloud::access::{Needs, unreadable_policy};
 use crate::model::Fault;
 
 const AWS: &str = include_str!("../../../config/permissions/aws-manage.json");
+const INTERRUPTIONS: &str = include_str!("../../../config/permissions/aws-interruptions.json");
 const EKS: &str = include_str!("../../../config/permissions/eks-manage.json");
 
 #[derive(Deserialize)]
@@ -30,7 +31,8 @@ impl Statement {
     fn is_needed(&self, needs: &Needs) -> bool {
         match self.sid.as_str() {
             "Read" => true,
-            "Capacity" | "Machines" | "Rollouts" | "Import" => false,
+            "Capacity" | "Machines" | "Rollouts" | "Import" | "Queue" => false,
+            "ReadHook" | "Hook" => needs.hook && matches!(needs.block, Block::Aws(_)),
             "Tags" | "TagsForMachines" => needs.tags,
             "LoadBalancers" => needs.load_balancers,
             "Delete" => needs.deletion,
@@ -42,8 +44,12 @@ impl Statement {
 
 pub fn needed(needs: &Needs) -> Result<Vec<Statement>, Fault> {
     let text = if matches!(needs.block, Block::Eks(_)) { EKS } else { AWS };
-    let Policy { statement } = serde_json::from_str(text).map_err(unreadable_policy)?;
-    Ok(statement.into_iter().filter(|it| it.is_needed(needs)).collect())
+    let mut statements = Vec::new();
+    for text in [text, INTERRUPTIONS] {
+        statements.extend(serde_json::from_str::<Policy>(text).map_err(unreadable_policy)?.statement);
+    }
+    statements.retain(|it| it.is_needed(needs));
+    Ok(statements)
 }
 
 #[cfg(test)]
@@ -60,6 +66,7 @@ mod tests {
         for (block, spec, expected) in [
             (&aws, json!({"management": "Observe", "tags": {"a": "b"}}), "Read"),
             (&aws, json!({}), "Read Resize"),
+            (&aws, json!({"interruptions": {"cloudScaleIn": "Drain"}}), "Read Resize ReadHook Hook"),
             (&aws, json!({"deletionPolicy": "Delete"}), "Read Resize Delete"),
             (&eks, json!({"tags": {"a": "b"}}), "Read Resize Shrink Tags TagsForMachines"),
         ] {

@@ -102,6 +102,7 @@ fn limits(pool: &AgentPool) -> Limits {
         removal_batch: REMOVAL_BATCH,
         removal_may_keep_target: true,
         reclaims_lower_target: pool.is_spot(),
+        repairs_nodes: true,
         ..Limits::default()
     }
 }

@@ -15,6 +15,7 @@ use super::block::agent_pool_id;
 use super::limits::{Limit, Patience};
 use super::{definition, machines, operation};
 use crate::api::block::aks::{Aks, Definition};
+use crate::cloud::hook;
 use crate::cloud::http::{Reply, send};
 use crate::model::{Bounds, Change, Creation, Fault, FaultKind, Group, Machine, Operation};
 
@@ -52,6 +53,7 @@ pub async fn change(
         Change::Redefine => definition::mend(definition_in(block)?, &pool, &mut properties),
         Change::Remove(machines) => return remove(arm, block, machines).await,
         Change::Delete => return delete(arm, block, &pool).await,
+        Change::Hook(_) | Change::Heartbeat(_) | Change::Release(_) => return Err(hook::unsupported()),
         Change::Attach(_) | Change::Detach(_) => {
             return Err(Fault::refused("AKS manages an agent pool's load balancers itself"));
         }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use super::client::{Client, name_filters};
 use super::link;
@@ -30,6 +31,16 @@ struct Interface {
 }
 
 pub async fn look_up(client: &Client, machines: &[Machine]) -> Result<Vec<(ProviderId, Particulars)>, Fault> {
+    read_vms(client, machines, FIELDS, Vm::describe).await
+}
+
+/// Lists these `fields` of the machines' VMs, and keeps what `read` makes of each, given the machines of its zone.
+pub async fn read_vms<Vm: DeserializeOwned, T>(
+    client: &Client,
+    machines: &[Machine],
+    fields: &str,
+    read: fn(&Vm, &[&Machine]) -> Option<T>,
+) -> Result<Vec<T>, Fault> {
     let mut by_zone = BTreeMap::<_, Vec<_>>::new();
     for machine in machines {
         by_zone.entry(&machine.zone).or_default().push(machine);
@@ -40,8 +51,8 @@ pub async fn look_up(client: &Client, machines: &[Machine]) -> Result<Vec<(Provi
         let names: BTreeSet<_> = machines.iter().map(|machine| machine.name.as_str()).collect();
         for filter in name_filters(names) {
             let vms: Vec<Vm> =
-                client.list("instances.list", &path, &[("filter", &filter), ("fields", FIELDS)]).await?;
-            found.extend(vms.iter().filter_map(|vm| vm.describe(&machines)));
+                client.list("instances.list", &path, &[("filter", &filter), ("fields", fields)]).await?;
+            found.extend(vms.iter().filter_map(|vm| read(vm, &machines)));
         }
     }
     Ok(found)

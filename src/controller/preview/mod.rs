@@ -111,6 +111,7 @@ impl From<Installation> for Settings {
             max_parallel_drains: usize::MAX,
             cluster_autoscaler_status,
             node_name,
+            aws_interruption_queues: Vec::new(),
         }
     }
 }

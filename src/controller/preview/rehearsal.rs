@@ -93,6 +93,8 @@ impl Rehearsal {
         seen.read_only =
             status.condition("Ready").is_some_and(|it| it.reason == Reason::ReadOnly.to_string());
         (seen.fresh, seen.holds_rollout) = (true, true);
+        // Which queues the operator has is not known here.
+        seen.deafness = None;
         status
             .departures
             .retain(|departure| departure.cause.as_deref().is_none_or(|cause| cause == "ScaleIn"));
@@ -226,7 +228,9 @@ impl Rehearsal {
         use Reason::*;
         match finding.reason {
             InSync | RollingOut | Creating | Deleting | ScalingUp | ScalingDown => {}
-            MachinesUnhealthy | GroupUnhealthy | LaunchFailed => self.forecast.warnings.push(finding.message),
+            MachinesUnhealthy | GroupUnhealthy | LaunchFailed | NoticesUnheard => {
+                self.forecast.warnings.push(finding.message)
+            }
             // Either may only mean that the caller's credentials are not the operator's.
             GroupNotFound | AccountChanged => bail!("{}", finding.message),
             _ => self.forecast.hold = Some(finding),
@@ -313,7 +317,8 @@ fn pretend(group: &mut Group, change: Change) {
         }
         Change::Attach(name) => group.balancers.push(Balancer { name, complete: true, address: None }),
         Change::Detach(name) => group.balancers.retain(|balancer| balancer.name != name),
+        Change::Hook(exists) => group.hook = Some(exists),
         // Machines go by their departures.
-        Change::Remove(_) | Change::Delete => {}
+        Change::Remove(_) | Change::Heartbeat(_) | Change::Release(_) | Change::Delete => {}
     }
 }

@@ -14,6 +14,8 @@ pub struct Borrowed {
     pub max: Option<Debt>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub surge: Option<Surge>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub hook: bool,
 }
 
 /// A bound that was moved to make way.
@@ -57,19 +59,23 @@ impl Borrowed {
     /// A debt is struck off only on a read that `is_settled`.
     pub fn read(given: &Given, is_settled: bool) -> Self {
         let noted = given.pool.annotation(BORROWED).and_then(|json| serde_json::from_str::<Self>(json).ok());
-        let Self { min, max, surge } = noted.unwrap_or_default();
+        let Self { min, max, surge, hook } = noted.unwrap_or_default();
         let surge = surge.filter(|_| given.fate != Fate::DeletesGroup).map(|surge| surge.meeting(given));
         // A bound that the spec states is no longer the cloud's to get back.
-        let min = min.filter(|debt| debt.for_rollout || given.spec.min_replicas.is_none());
-        let max = max.filter(|debt| debt.for_rollout || given.spec.max_replicas.is_none());
+        let owed = |debt: Debt, stated: Option<u32>| {
+            (debt.for_rollout || stated.is_none()).then(|| Debt { was: stated.unwrap_or(debt.was), ..debt })
+        };
+        let min = min.and_then(|debt| owed(debt, given.spec.min_replicas));
+        let max = max.and_then(|debt| owed(debt, given.spec.max_replicas));
         match given.sight {
             Sight::Group(group) if is_settled => Self {
                 min: min.and_then(|debt| debt.at(group.bounds?.min)),
                 max: max.and_then(|debt| debt.at(group.bounds?.max)),
                 surge,
+                hook,
             },
             Sight::Missing { .. } if is_settled => Self::default(),
-            _ => Self { min, max, surge },
+            _ => Self { min, max, surge, hook },
         }
     }
 
@@ -110,6 +116,7 @@ impl Borrowed {
         let bounds =
             (!debts.is_empty()).then(|| format!("The operator has not put back the cloud's {debts}."));
         let surge = self.surge.as_ref().and_then(|surge| surge.reminder(given.target()));
-        bounds.into_iter().chain(surge).reduce(|bounds, surge| format!("{bounds} {surge}"))
+        let hook = self.hook.then(|| "The group has the operator's termination hook.".to_owned());
+        bounds.into_iter().chain(surge).chain(hook).reduce(|one, other| format!("{one} {other}"))
     }
 }

@@ -53,7 +53,7 @@ pub fn next(given: &Given, departure: &Departure, pods: &[(&str, &Pod)]) -> (Opt
         pods.iter().partition(|(_, pod)| pod.veto.is_some() && pod.stops_by.is_none());
     let mut blockers: Vec<_> =
         vetoed.iter().filter_map(|(_, pod): &&(_, &Pod)| Some(blocker(pod, pod.veto.as_ref()?))).collect();
-    if !blockers.is_empty() && given.spec.scale_in.timeout().is_none() {
+    if !blockers.is_empty() && departure.patience(given).is_none() && !departure.is_urgent(given.clock) {
         // The machine cannot go, so its other pods would move for nothing.
         return (Some(Wait::Pod(first_few(blockers))), Effects::default());
     }

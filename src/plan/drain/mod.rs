@@ -15,7 +15,7 @@ pub use aftermath::{Aftermath, aftermath};
 pub use steps::ask;
 
 use super::departure::{Departure, Move, Wait};
-use super::gate::Gate;
+use super::gate::{Gate, Gates};
 use super::given::Given;
 use super::journal::Journal;
 use super::output::Effects;
@@ -25,15 +25,14 @@ use crate::api::Stage;
 /// A move for each departure, in their order.
 pub fn advance(
     given: &Given,
-    gate: &Gate,
+    gates: &Gates,
     journal: &Journal,
     departures: &[Departure],
 ) -> Result<Vec<Move>, Need> {
     ending::prepare(given, departures)?;
-    if gate.is_open() {
-        stages::prepare(given, departures)?;
-    }
-    let next = |departure: Departure| match gate {
+    let open: Vec<_> = departures.iter().filter(|it| gates.of(it.cause).is_open()).cloned().collect();
+    stages::prepare(given, &open)?;
+    let next = |departure: Departure| match gates.of(departure.cause) {
         _ if departure.called_off => Ok(ending::unmark(given, departure)),
         _ if departure.stage == Stage::Terminating => ending::see_off(given, journal, departure),
         _ if departure.committed => Ok(departure.waiting(None).with(Effects::default())),

@@ -92,7 +92,7 @@ fn awaiting(given: &Given, departure: Departure, asking: Asking) -> Move {
 fn empty(given: &Given, nodes: &[&str], departure: Departure) -> Move {
     let (clock, placed) = (given.clock, evict::remaining(given, nodes, &departure));
     let pods: Vec<&Pod> = placed.iter().map(|(_, pod)| *pod).collect();
-    let is_emptied = pods.is_empty() || departure.timeout.has_run_out(given);
+    let is_emptied = pods.is_empty() || departure.has_timed_out(given);
     let is_stuck_on_us =
         |wanted| mark_as(given, &departure, wanted).filter(|asking| asking.failure.is_some());
     if let Some(asking) = is_stuck_on_us(if is_emptied { Mark::OutOfLoadBalancers } else { Mark::Cordoned }) {
@@ -100,11 +100,11 @@ fn empty(given: &Given, nodes: &[&str], departure: Departure) -> Move {
     }
     let timeout = match departure.stage {
         Stage::Removing if is_emptied => departure.timeout,
-        _ => departure.timeout.run(given, departure.is_halted(), &pods),
+        _ => departure.timeout.run(given, departure.patience(given), departure.is_halted(), &pods),
     };
     let departure = Departure { timeout, ..departure };
 
-    if !pods.is_empty() && !timeout.has_run_out(given) {
+    if !pods.is_empty() && !departure.has_timed_out(given) {
         // A pod that blocks keeps its traffic, so the Node is in its load balancers meanwhile.
         let back_in = mark_as(given, &departure, Mark::Cordoned).unwrap_or_default();
         let (wait, effects) = evict::next(given, &departure, &placed);
@@ -133,7 +133,7 @@ fn detach(given: &Given, nodes: &[&str], departure: Departure) -> Move {
     // A dead Node unmounts nothing, and the end of its machine frees its volumes soonest.
     if volumes.is_empty() || !given.is_ready(&departure.key) {
         departure.at(Stage::Removing, clock).waiting(None).with(Effects::default())
-    } else if departure.timeout.has_run_out(given) {
+    } else if departure.has_timed_out(given) {
         let left = left_behind(&departure, volumes);
         departure.at(Stage::Removing, clock).waiting(None).with(left)
     } else {

@@ -6,6 +6,7 @@ mod tests;
 
 pub use claim::{Claim, claim};
 
+use super::departure::Cause;
 use super::given::{Fate, Given, Sight};
 use super::journal::Trust;
 use crate::api::{Finding, Management, Reason};
@@ -93,8 +94,36 @@ pub fn for_writes(given: &Given, claim: &Claim, owner_doubt: Option<&Finding>) -
     }
 }
 
-/// Drains need all that writes need, and more. `objection` is one to the count.
-pub fn for_drains(given: &Given, writes: &Gate, objection: Option<&Finding>, trust: Trust) -> Gate {
+/// What may happen to departures.
+pub struct Gates {
+    pub ordinary: Gate,
+    /// The cloud does not wait for a hold, a contest, an upgrade or a read that lags.
+    pub interrupted: Gate,
+}
+
+impl Gates {
+    pub fn of(&self, cause: Cause) -> &Gate {
+        if cause == Cause::Interrupted { &self.interrupted } else { &self.ordinary }
+    }
+}
+
+/// `objection` is one to the count.
+pub fn for_drains(
+    given: &Given,
+    claim: &Claim,
+    writes: &Gate,
+    objection: Option<&Finding>,
+    trust: Trust,
+) -> Gates {
+    let is_in_charge = *claim == Claim::Holder && hands_off(given).is_none() && given.group().is_some();
+    Gates {
+        ordinary: beyond(given, writes, objection, trust),
+        interrupted: beyond(given, if is_in_charge { &Gate::Open } else { writes }, None, Trust::Settled),
+    }
+}
+
+/// Drains need all that writes need, and more.
+fn beyond(given: &Given, writes: &Gate, objection: Option<&Finding>, trust: Trust) -> Gate {
     let refused = |message| Gate::Frozen(Finding::new(Reason::ClusterRefused, message));
     match writes {
         _ if given.fate == Fate::LetsGo => Gate::Idle(Idleness::LettingGo),

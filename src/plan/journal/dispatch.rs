@@ -50,6 +50,10 @@ impl Order {
             Change::Attach(_) => Action::Attach,
             Change::Detach(_) => Action::Detach,
             Change::Delete => Action::Delete,
+            Change::Hook(true) => Action::Hook,
+            Change::Hook(false) => Action::Unhook,
+            Change::Heartbeat(_) => Action::Heartbeat,
+            Change::Release(_) => Action::Release,
         };
         Self::new(given, Request::Change(group.clone(), change), action, summary)
     }
@@ -103,8 +107,9 @@ pub fn dispatch(
     orders: &[&Order],
     drained: &[MachineKey],
 ) -> Result<Dispatch, Need> {
-    let is_called_for =
-        |entry: &Entry| may_write && orders.iter().any(|it| it.write.has_aim_of(&entry.write));
+    // A machine that waits on the hook may be the very reason why the group is busy or barred.
+    let orders: Vec<_> = orders.iter().filter(|order| may_write || answers_hook(&order.write)).collect();
+    let is_called_for = |entry: &Entry| orders.iter().any(|it| it.write.has_aim_of(&entry.write));
     let stays = |entry: &&Entry| match (entry.flight, Lane::of(&entry.write)) {
         _ if given.group().is_none() && !may_write => true,
         (Flight::Running, _) | (Flight::Accepted | Flight::InDoubt, Lane::Size) => true,
@@ -112,8 +117,7 @@ pub fn dispatch(
     };
     let entries = journal.entries.iter().filter(stays).cloned().collect();
     let idle = Dispatch { entries, send: None, standings: Vec::new(), effects: Effects::default() };
-    let dispatch =
-        orders.iter().filter(|_| may_write).fold(idle, |so_far, order| place(given, trust, so_far, order));
+    let dispatch = orders.iter().fold(idle, |so_far, order| place(given, trust, so_far, order));
 
     if let Some(send) = &dispatch.send {
         if !given.seen.fresh {
@@ -147,6 +151,10 @@ fn place(given: &Given, trust: Trust, mut dispatch: Dispatch, order: &Order) -> 
     Dispatch { effects: dispatch.effects.and(effects), ..dispatch }
 }
 
+fn answers_hook(write: &Write) -> bool {
+    matches!(write.action, Action::Heartbeat | Action::Release)
+}
+
 fn order_of(entry: &Entry) -> (u8, &[String]) {
     (entry.write.action as u8, &entry.write.machines)
 }
@@ -172,7 +180,7 @@ fn weigh(
         Lane::Size => trust == Trust::Behind,
         // On some clouds every update restates the count that was read, and would undo a growth that does not show yet.
         Lane::Tags | Lane::Definition => trust != Trust::Settled || dispatch.flying(Lane::Size).is_some(),
-        Lane::LoadBalancers => false,
+        Lane::LoadBalancers | Lane::Hook => false,
     };
     if is_too_soon {
         let message = format!("Waiting for the size to settle, to {}.", order.write.summary);
@@ -197,7 +205,12 @@ fn weigh(
     {
         return (standing(&write), Effects::alarm(retry), None);
     }
-    if let Some(busy) = given.group().and_then(|group| group.obstacle.as_ref()).map(Obstacle::finding) {
+    if let Some(busy) = given
+        .group()
+        .and_then(|group| group.obstacle.as_ref())
+        .filter(|_| !answers_hook(&write))
+        .map(Obstacle::finding)
+    {
         return (Standing::Hindered(busy), Effects::moving(true), None);
     }
     let asked =
@@ -206,7 +219,11 @@ fn weigh(
         request: order.request.clone(),
         write: write.clone(),
         is_repeat: flying.is_some(),
-        notices: [asked].into_iter().chain(order.notices.clone()).collect(),
+        notices: (write.action != Action::Heartbeat)
+            .then_some(asked)
+            .into_iter()
+            .chain(order.notices.clone())
+            .collect(),
     });
     // The next pass sends the next write, or learns that this one failed again.
     (standing(&write), Effects::alarm(clock.after(POLL)), send)

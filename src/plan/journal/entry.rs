@@ -28,6 +28,7 @@ pub enum Lane {
     Tags,
     Definition,
     LoadBalancers,
+    Hook,
 }
 
 impl Lane {
@@ -38,6 +39,7 @@ impl Lane {
             Tag => Self::Tags,
             Redefine => Self::Definition,
             Attach | Detach => Self::LoadBalancers,
+            Hook | Unhook | Heartbeat | Release => Self::Hook,
         }
     }
 }

@@ -223,7 +223,15 @@ fn is_shown(given: &Given, write: &Write) -> bool {
         Action::EnableAutoscaler => group.autoscaler_switch == Some(true),
         Action::DisableAutoscaler => group.autoscaler_switch == Some(false),
         // Upkeep has landed when it is no longer called for, which `dispatch` finds out.
-        Action::Delete | Action::Tag | Action::Redefine | Action::Attach | Action::Detach => false,
+        Action::Delete
+        | Action::Tag
+        | Action::Redefine
+        | Action::Attach
+        | Action::Detach
+        | Action::Hook
+        | Action::Unhook
+        | Action::Heartbeat
+        | Action::Release => false,
     }
 }
 

@@ -53,12 +53,13 @@ impl Trail {
         let Self { shown, removed, .. } = if is_recent { self } else { Self::default() };
         let (min, max) = group.bounds.map(|bounds| (bounds.min, bounds.max)).unzip();
         // The rest stays as it was shown, since this read may be an older one that only looks right. A minimum
-        // above the target is about to move it.
+        // above the target takes that along.
         let shown = Shown {
             target: write
                 .target
                 .map(|_| group.target)
-                .or(shown.target.filter(|&target| write.min <= Some(target))),
+                .or(write.min.filter(|&min| write.from < Some(min)))
+                .or(shown.target),
             min: write.min.and(min).or(shown.min),
             max: write.max.and(max).or(shown.max),
         };

@@ -30,7 +30,18 @@ pub fn plan(given: &Given, record: &Record, stages: Stages) -> Plan {
     let own = effects(given, &stages, &finding);
 
     let Stages {
-        ownership, count, journal, due, shrink, rollout, hints, roster, aftermath, dispatch, ..
+        ownership,
+        count,
+        journal,
+        hook,
+        due,
+        shrink,
+        rollout,
+        hints,
+        roster,
+        aftermath,
+        dispatch,
+        ..
     } = stages;
     let all = [
         journal.effects,
@@ -43,7 +54,7 @@ pub fn plan(given: &Given, record: &Record, stages: Stages) -> Plan {
     ];
     let Effects { notices, mut steps, alarm, moving } = all
         .into_iter()
-        .chain([hints.effects, aftermath.effects, dispatch.effects, own, parting.effects])
+        .chain([hook.effects, hints.effects, aftermath.effects, dispatch.effects, own, parting.effects])
         .collect();
     // Steps that hang must not keep the others from being tried.
     steps.sort_by_cached_key(|step| given.memory.setback(&step.subject()).is_some());
@@ -70,6 +81,8 @@ fn status(given: &Given, stages: &Stages, parting: &Parting, finding: &Finding) 
         homeless_pods: aftermath.homeless.clone(),
         letting_go_since: parting.since,
         rollout: rollout.status.clone(),
+        repair: stages.due.repair.clone(),
+        notices: stages.notices.clone(),
         conditions: conditions::all(
             given,
             &verdict::with_postscripts(given, stages, finding),

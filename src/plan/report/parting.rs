@@ -47,7 +47,9 @@ fn let_go(given: &Given, since: Timestamp, stages: &Stages) -> Parting {
     let may_spare_machine = flying.is_some_and(|it| may_fail(it.flight) && !it.write.machines.is_empty());
     let may_repay = !stages.borrowed().is_empty()
         && match gate {
-            Gate::Open => sizing.order.is_some() || flying.is_some() || journal.is_behind,
+            Gate::Open => {
+                sizing.order.is_some() || stages.hook.is_owed || flying.is_some() || journal.is_behind
+            }
             Gate::Frozen(_) => true,
             Gate::Closed(_) | Gate::Idle(_) => false,
         };

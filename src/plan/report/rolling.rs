@@ -17,22 +17,32 @@ pub fn retell(given: &Given, group: &Group, stages: &Stages, finding: Finding) -
     let is_shrinking =
         group.target > goal.level() || stages.roster.departures.iter().any(|it| it.cause == Cause::ScaleIn);
     let is_routine =
-        matches!(finding.reason, InSync | ScalingUp | ScalingDown | Updating | CloudBusy) && !is_shrinking;
+        matches!(finding.reason, InSync | MachinesUnhealthy | ScalingUp | ScalingDown | Updating | CloudBusy)
+            && !is_shrinking;
     if !is_routine {
         return finding;
-    }
-    let refusal = stages.hints.failure.as_deref().map(|it| Finding::new(ClusterRefused, edit_refused(it)));
-    if let Some(stall) =
-        status.and_then(stall).or(refusal).or(stages.due.invalid.clone().filter(|_| finding.reason == InSync))
-    {
-        return stall;
     }
     let running = group.count(|machine| machine.phase == Phase::Running);
     let is_growing =
         goal.owner.asked().is_some() && running + given.spec.rollout().limits(goal.count).1 < goal.count;
+    let unmet = stages
+        .due
+        .stall
+        .clone()
+        .filter(|it| !is_growing || finding.reason == MachinesUnhealthy || it.reason == RepairSuspended);
+    let refusal = stages.hints.failure.as_deref().map(|it| Finding::new(ClusterRefused, edit_refused(it)));
+    if let Some(stall) = unmet.or(status.and_then(stall)).or(refusal) {
+        return stall;
+    }
+    let interrupted = stages.roster.departures.iter().filter(|it| it.cause == Cause::Interrupted).count();
     match status.filter(|status| is_under_way(stages, status)) {
         Some(status) if status.outdated => Finding::new(RollingOut, progress(status)),
+        _ if finding.reason == MachinesUnhealthy => finding,
         Some(status) if !is_growing => Finding::new(InSync, progress(status)),
+        None if !is_growing && interrupted > 0 => Finding::new(
+            InSync,
+            format!("Draining {} that the cloud is about to end.", machines(interrupted)),
+        ),
         None if !is_growing && stages.count.borrowed.is_for_rollout() && finding.reason != InSync => {
             Finding::new(InSync, "Putting back the bounds that a rollout borrowed.")
         }

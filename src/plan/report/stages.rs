@@ -1,5 +1,6 @@
 //! What the stages came to.
 
+use crate::api::NoticeStatus;
 use crate::plan::count::{Borrowed, Count, Ownership};
 use crate::plan::drain::Aftermath;
 use crate::plan::gate::{Claim, Gate};
@@ -7,7 +8,7 @@ use crate::plan::journal::{Dispatch, Journal};
 use crate::plan::rollout::{Hints, Rollout};
 use crate::plan::roster::Roster;
 use crate::plan::size::Sizing;
-use crate::plan::upkeep::Upkeep;
+use crate::plan::upkeep::{Hook, Upkeep};
 use crate::plan::wants::{Due, Shortfall, Shrink};
 
 pub struct Stages<'a> {
@@ -17,6 +18,8 @@ pub struct Stages<'a> {
     pub ownership: Ownership,
     pub count: Count<'a>,
     pub journal: Journal,
+    pub notices: Vec<NoticeStatus>,
+    pub hook: Hook,
     pub due: Due,
     pub shrink: Shrink,
     pub rollout: Rollout,
@@ -40,7 +43,11 @@ impl Stages<'_> {
         let is_sent = order
             .zip(self.dispatch.send.as_ref())
             .is_some_and(|(order, send)| send.write.has_aim_of(&order.write));
-        Borrowed { surge: self.sizing.surge.clone().filter(|_| is_sent).or(owed.surge), ..owed }
+        Borrowed {
+            surge: self.sizing.surge.clone().filter(|_| is_sent).or(owed.surge),
+            hook: self.hook.is_owed,
+            ..owed
+        }
     }
 
     /// Why machines stay that should go.

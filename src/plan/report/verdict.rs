@@ -74,6 +74,7 @@ fn idle(given: &Given, group: &Group, stages: &Stages, idleness: Idleness) -> Fi
     let has_work = sizing.order.is_some()
         || sizing.impasse.is_some()
         || !upkeep.orders.is_empty()
+        || stages.hook.order.is_some()
         || upkeep.refusal.is_some();
     let difference = if given.fate != Fate::Lives {
         "The group is to be deleted".to_owned()
@@ -155,6 +156,9 @@ fn shrinking(given: &Given, group: &Group, stages: &Stages) -> Option<Finding> {
         let blocked_ones = || departures.iter().filter(|departure| departure.blocker().is_some());
         let lack_room = blocked_ones().all(|it| matches!(it.wait, Some(Wait::Room(_))));
         let cure = match (lack_room, blocked_ones().all(|it| it.cause == Cause::ScaleIn)) {
+            _ if blocked_ones().all(|it| it.is_urgent(given.clock)) => {
+                "The cloud ends the machine all the same"
+            }
             (true, true) => "Make room, scale back up, or set scaleIn.whenNoRoom: Proceed",
             (true, false) => "Make room: a replacement waits for that",
             (false, true) => "Mend that, scale back up, or set scaleIn.drainTimeout",
@@ -199,7 +203,7 @@ fn at_target(group: &Group, stages: &Stages) -> Option<Finding> {
 }
 
 fn upkeep(Stages { upkeep, dispatch, .. }: &Stages) -> Option<Finding> {
-    let lanes = [Lane::Definition, Lane::Tags, Lane::LoadBalancers].into_iter();
+    let lanes = [Lane::Definition, Lane::Tags, Lane::LoadBalancers, Lane::Hook].into_iter();
     let busy = lanes
         .filter_map(|lane| dispatch.finding(lane).or_else(|| Some(awaited(&dispatch.flying(lane)?.write))));
     upkeep

@@ -1,20 +1,17 @@
 //! The record of a rollout: when an attempt begins, how one fails, and when the next may follow.
 
-use std::time::Duration;
-
 use jiff::Timestamp;
-use sha2::{Digest, Sha256};
 
 use crate::api::annotations::REPLACE_OLDER_THAN;
 use crate::api::{Canary, Failure, RolloutStatus, Stage};
+use crate::plan::clock::retry_pause;
 use crate::plan::departure::{Cause, Departure};
 use crate::plan::given::Given;
 use crate::plan::record::Record;
 use crate::plan::roster::Roster;
 use crate::plan::wants::Due;
+use crate::plan::words::digest;
 
-const FIRST_PAUSE: Duration = Duration::from_hours(1);
-const LONGEST_PAUSE: Duration = Duration::from_hours(24);
 const MOST_TEMPLATE_CHANGES: u32 = 3;
 
 /// Counts the replacements that have left the group since the last pass.
@@ -85,8 +82,7 @@ pub fn review(given: &Given, last: Option<RolloutStatus>, due: &Due) -> RolloutS
 
 fn settings(given: &Given) -> String {
     let (spec, older_than) = (given.spec, given.pool.annotation(REPLACE_OLDER_THAN));
-    let settings = serde_json::json!([spec.rollout, spec.node_startup_timeout, spec.block, older_than]);
-    hex::encode(&Sha256::digest(settings.to_string())[..8])
+    digest(&serde_json::json!([spec.rollout, spec.node_startup_timeout, spec.block, older_than]))
 }
 
 /// An attempt fails once, for the first thing that goes wrong.
@@ -99,8 +95,7 @@ pub fn fail(given: &Given, status: RolloutStatus, message: String) -> RolloutSta
 }
 
 pub fn retry_at(status: &RolloutStatus) -> Option<Timestamp> {
-    let pause = FIRST_PAUSE * (1 << status.failures.saturating_sub(1).min(5));
-    Some(status.failure.as_ref()?.at + pause.min(LONGEST_PAUSE))
+    Some(status.failure.as_ref()?.at + retry_pause(status.failures))
 }
 
 /// No new template lifts such a failure.

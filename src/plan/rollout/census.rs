@@ -38,7 +38,9 @@ impl<'a> Census<'a> {
         shrink: &'a [Want],
         trials: &'a Trials<'a>,
     ) -> Self {
-        let shrunk: HashSet<_> = shrink.iter().map(|want| &want.machine).collect();
+        let is_dead = |key: &MachineKey| due.cause(key) == Some(Cause::Unhealthy) && !given.is_ready(key);
+        let shrunk: HashSet<_> =
+            shrink.iter().map(|want| &want.machine).filter(|key| !is_dead(key)).collect();
         let going = roster
             .open()
             .filter(|it| it.cause.is_replacement() && it.has_begun() && !shrunk.contains(&it.key));
@@ -58,7 +60,7 @@ impl<'a> Census<'a> {
                 && trials.all.iter().all(|it| it.key != key)
         };
         let is_ending = |it: &Departure| {
-            it.cause != Cause::ScaleIn && it.stage == Stage::Terminating && given.machine(&it.key).is_some()
+            it.cause.is_rolled() && it.stage == Stage::Terminating && given.machine(&it.key).is_some()
         };
         let is_shut = |key: &MachineKey| {
             given.nodes(key).iter().any(|node| node.ready && node.mark() >= Some(Mark::Cordoned))

@@ -55,9 +55,7 @@ pub fn choose(
         unaccounted(given, count, &chosen.iter().map(|(trial, _)| trial.machine).collect::<Vec<_>>())?;
     let free =
         chosen.into_iter().filter(|(trial, _)| doubts.iter().all(|doubt| doubt.machine != trial.machine));
-    let wants = free
-        .map(|(trial, why)| Want { machine: trial.key.clone(), cause: Cause::Surge, why: why.into() })
-        .collect();
+    let wants = free.map(|(trial, why)| Want::new(trial.key.clone(), Cause::Surge, why)).collect();
     let protected = protected.first().map(|(trial, why)| {
         let message = format!(
             "{} is {why}, but it is protected. Lift that, so that it can go.",

@@ -25,7 +25,7 @@ use self::census::{Census, number};
 use self::hints::Advices;
 use super::clock::POLL;
 use super::count::{Count, Extra, Newcomer};
-use super::departure::Cause;
+
 use super::gate::Gate;
 use super::given::{Fate, Given};
 use super::journal::{Journal, Trust};
@@ -78,7 +78,7 @@ pub fn next<'a>(given: &Given<'a>, record: &Record, scope: Scope<'a>) -> Result<
         stopped.extra.newcomers.retain(|it| given.group().is_none() || given.machine(&it.key()).is_some());
         return Ok(stopped);
     }
-    let rolled = roster.open().filter(|departure| departure.cause != Cause::ScaleIn);
+    let rolled = roster.open().filter(|departure| departure.cause.is_rolled());
     if stopped.status.is_none() && due.machines.is_empty() && count.borrowed.surge.is_none() {
         return Ok(stopped);
     }
@@ -122,7 +122,8 @@ fn advance<'a>(
 
     let census = Census::new(given, group, &status, roster, due, &shrink.wants, &trials);
     let awaited = census.awaited(given, group);
-    let is_whole = awaited.is_none() && count.goal.offset >= 0;
+    let is_whole = census.trials.iter().all(|it| it.newcomer.passed)
+        && group.filled() >= group.target.max(count.goal.count);
     let (status, recovery) =
         if is_whole { canary::judge(given, status)? } else { (status, Effects::default()) };
     let turn = turn::take(given, group, count, roster, due, &census, status)?;
@@ -138,8 +139,7 @@ fn advance<'a>(
     let is_of_interest = |trial: &trial::Trial| has_work || trial.newcomer.ordered > status.attempted;
     let newcomers = census::remembered(&trials, count.goal.surge + census.ending, is_of_interest);
 
-    let is_still =
-        count.borrowed.surge.is_none() && roster.departures.iter().all(|it| it.cause == Cause::ScaleIn);
+    let is_still = count.borrowed.surge.is_none() && roster.departures.iter().all(|it| !it.cause.is_rolled());
     let is_done = is_still && status.remaining == 0 && !canary::is_awaited(&status);
     let notice = (is_done && status.replaced > 0)
         .then(|| Notice::normal("RolloutFinished", format!("Replaced {}.", machines(status.replaced))));

@@ -26,7 +26,9 @@ pub struct Outline {
 
 /// Nothing, if no machine is due.
 pub fn outline(given: &Given, count: &Count, due: &Due) -> Result<Option<Outline>, Need> {
-    let Some(group) = given.group().filter(|_| !due.machines.is_empty() || due.ageless > 0) else {
+    let Some(group) =
+        given.group().filter(|_| !due.machines.is_empty() || due.ageless > 0 || due.stall.is_some())
+    else {
         return Ok(None);
     };
     let queue = queue::line_up(given, group, count, due, |_| false)?;
@@ -42,7 +44,7 @@ pub fn outline(given: &Given, count: &Count, due: &Due) -> Result<Option<Outline
         surge: pace.surge,
         unavailable: pace.unavailable,
         most_machines: count.goal.count + surge,
-        obstacle: pace.obstacle(group, &count.goal).filter(|_| length > 0),
+        obstacle: pace.obstacle(group, &count.goal).filter(|_| length > 0).or(due.stall.clone()),
         own_rollout: group.own_rollout.clone(),
         ageless: due.ageless,
     }))

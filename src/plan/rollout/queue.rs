@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::api::Drain;
 use crate::model::{Group, Machine, MachineKey};
 use crate::plan::count::Count;
-use crate::plan::departure::Cause;
+use crate::plan::departure::{Cause, is_imminent};
 use crate::plan::given::Given;
 use crate::plan::memory::Glance;
 use crate::plan::roster::{Roster, Want};
@@ -79,6 +79,12 @@ pub fn require_pods(given: &Given, candidates: &[Candidate]) -> Result<(), Need>
     )
 }
 
+/// Whether a machine goes with none in its place first: it serves nobody, or its time is up.
+pub fn goes_at_once(given: &Given, want: &Want) -> bool {
+    let is_idle = matches!(want.cause, Cause::Unhealthy | Cause::Requested) && !given.is_ready(&want.machine);
+    is_idle || is_imminent(want.deadline, given.clock)
+}
+
 impl Candidate<'_> {
     /// As far as they have been looked at.
     pub fn has_pods(&self, given: &Given) -> bool {
@@ -91,7 +97,14 @@ impl Queue<'_> {
     #[must_use]
     pub fn without_vetoed(mut self, given: &Given) -> Self {
         self.waiting.retain(|Candidate { machine, want }| {
-            let veto = glances(given, &want.machine).into_iter().flatten().find_map(|glance| glance.veto);
+            // Such a machine ends whatever its pods say.
+            let is_doomed =
+                goes_at_once(given, want) && (want.cause == Cause::Unhealthy || want.deadline.is_some());
+            let veto = glances(given, &want.machine)
+                .into_iter()
+                .flatten()
+                .find_map(|glance| glance.veto)
+                .filter(|_| !is_doomed);
             veto.inspect(|veto| self.passed_over.push(format!("{} ({veto})", given.name_of(machine))))
                 .is_none()
         });

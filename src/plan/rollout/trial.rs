@@ -69,7 +69,10 @@ pub fn judge<'a>(
         let is_leaving = roster.departures.iter().any(|it| it.key == key && !it.called_off);
         let is_answerable = newcomer.ordered > status.attempted && !newcomer.passed && !is_leaving;
         // A read that lags can show a machine that has gone, or lack one that has come.
-        let (machine, want) = (given.machine(&key).filter(|it| it.counts()), due.machines.get(&key));
+        let (machine, want) = (
+            given.machine(&key).filter(|it| it.counts()),
+            due.machines.get(&key).filter(|want| want.cause != Cause::Unhealthy),
+        );
         let is_odd = !newcomer.passed && (machine.is_none() || want.is_some());
         let doubt = if is_odd { given.lag_after(newcomer.since)? } else { None };
         let is_certain = doubt.is_none();
@@ -82,7 +85,7 @@ pub fn judge<'a>(
             Some(_) => (Verdict::Pending("seems not to be up to date".into()), doubt),
             None => verdict(given, newcomer, machine, &elders)?,
         };
-        let flaw = match (&verdict, want.filter(|want| want.cause != Cause::Requested && is_certain)) {
+        let flaw = match (&verdict, want.filter(|want| want.cause >= Cause::Outdated && is_certain)) {
             (_, Some(want)) => Some(format!("is due to be replaced from the start: {}", want.why)),
             (Verdict::Failed(lack), None) => {
                 Some(format!("did not pass within nodeStartupTimeout: it {lack}"))

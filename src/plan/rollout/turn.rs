@@ -7,7 +7,7 @@ use super::census::{Census, number};
 use super::give_back::{self, GiveBack, Slack};
 use super::hints::{self, Advices};
 use super::pace::Pace;
-use super::queue::{self, Candidate, Queue};
+use super::queue::{self, Candidate, Queue, goes_at_once};
 use crate::api::{RolloutStatus, Stage};
 use crate::model::{Advice, Group, Machine};
 use crate::plan::count::{Count, Owner};
@@ -15,7 +15,7 @@ use crate::plan::departure::Cause;
 use crate::plan::given::Given;
 use crate::plan::memory::GLANCE_LIFE;
 use crate::plan::output::Effects;
-use crate::plan::roster::{Roster, Want};
+use crate::plan::roster::{LONGEST, Roster, Want};
 use crate::plan::seen::Need;
 use crate::plan::wants::{Due, Shortfall};
 use crate::plan::words::first_few;
@@ -57,18 +57,13 @@ pub fn take<'a>(
     status.obstacle = full.obstacle(group, goal).filter(|_| !waiting.is_empty());
     let pace = full.earned(group, &status);
 
-    // A machine that serves nobody needs none in its place first.
     let above_floor =
         group.target.saturating_sub(group.limits.lowest_target() + number(going.len() + census.shrunk.len()));
-    let is_idle = |it: &Candidate| {
-        it.want.cause == Cause::Requested
-            && !given.is_ready(&it.want.machine)
-            && group.removal_obstacle.is_none()
-    };
-    let idle: Vec<_> = waiting.extract_if(.., |it| is_idle(it)).take(above_floor as usize).collect();
+    let is_idle = |it: &Candidate| goes_at_once(given, &it.want) && group.removal_obstacle.is_none();
+    let idle: Vec<_> =
+        waiting.extract_if(.., |it| is_idle(it)).take((above_floor as usize).min(LONGEST)).collect();
 
-    let covered =
-        going.iter().filter(|want| want.cause != Cause::Requested || given.is_ready(&want.machine)).count();
+    let covered = going.iter().filter(|want| !goes_at_once(given, want)).count();
     let useful = pace.surge.min(number(covered + waiting.len()));
     let slack = Slack {
         unspent,
@@ -138,6 +133,11 @@ pub fn take<'a>(
     };
     let zones =
         if growth > goal.surge { census.lacking_zones(given, goal, &waiting, useful) } else { Vec::new() };
+    // The index may be behind, and this is all that stands between a machine and its end.
+    let is_condemned = |it: &&Candidate| it.want.cause == Cause::Unhealthy && !is_chosen(it);
+    given.require_live_nodes(
+        idle.iter().chain(released).filter(is_condemned).map(|it| it.want.machine.clone()),
+    )?;
     let released = idle.iter().chain(released).map(|it| it.want.clone());
     Ok(Turn {
         wants: given_back.into_iter().chain(going.iter().cloned()).chain(released).collect(),

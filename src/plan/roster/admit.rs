@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use jiff::Timestamp;
+
 use super::Roster;
 use crate::model::MachineKey;
 use crate::plan::departure::{Cause, Departure};
@@ -16,16 +18,27 @@ pub struct Want {
     pub cause: Cause,
     /// Why this one.
     pub why: String,
+    /// When the cloud ends it.
+    pub deadline: Option<Timestamp>,
 }
 
 impl Want {
+    pub fn new(machine: MachineKey, cause: Cause, why: impl Into<String>) -> Self {
+        Self { machine, cause, why: why.into(), deadline: None }
+    }
+
     /// For a departure that is to go on.
     pub fn still(departure: &Departure) -> Self {
-        Self { machine: departure.key.clone(), cause: departure.cause, why: departure.why.clone() }
+        Self {
+            deadline: departure.deadline,
+            ..Self::new(departure.key.clone(), departure.cause, &departure.why)
+        }
     }
 }
 
-pub fn admit(given: &Given, roster: Roster, wants: &[Want]) -> Roster {
+/// A machine leaves under the most urgent cause that wants it.
+pub fn admit(given: &Given, roster: Roster, mut wants: Vec<Want>) -> Roster {
+    wants.sort_by_key(|want| want.cause);
     let clock = given.clock;
     let mut unmet: HashMap<_, _> = wants.iter().rev().map(|want| (&want.machine, want)).collect();
     let (mut departures, mut cancelled, mut chosen) = (Vec::new(), Vec::new(), Vec::new());
@@ -36,7 +49,12 @@ pub fn admit(given: &Given, roster: Roster, wants: &[Want]) -> Roster {
             Some(_) if departure.called_off => {}
             Some(want) => {
                 unmet.remove(&departure.key);
-                departures.push(Departure { cause: want.cause, why: want.why.clone(), ..departure });
+                departures.push(Departure {
+                    cause: want.cause,
+                    why: want.why.clone(),
+                    deadline: want.deadline,
+                    ..departure
+                });
             }
             None if departure.is_open() || is_stranded => {
                 cancelled.push(departure.name());
@@ -45,16 +63,22 @@ pub fn admit(given: &Given, roster: Roster, wants: &[Want]) -> Roster {
             None => departures.push(departure),
         }
     }
+    let mut interrupted = Vec::new();
     for want in wants.iter().filter(|want| unmet.remove(&want.machine).is_some()) {
         let Some(machine) = given.machine(&want.machine) else { continue };
         let node = given.node(&want.machine).map(|node| node.id.name.clone());
-        chosen.push(format!("{} ({})", node.as_ref().unwrap_or(&machine.name), want.why));
-        departures.push(Departure::new(machine, node, want.cause, &want.why, clock));
+        let list = if want.cause == Cause::Interrupted { &mut interrupted } else { &mut chosen };
+        list.push(format!("{} ({})", node.as_ref().unwrap_or(&machine.name), want.why));
+        departures.push(Departure {
+            deadline: want.deadline,
+            ..Departure::new(machine, node, want.cause, &want.why, clock)
+        });
     }
 
     let notices = [
         ("DepartureCancelled", "No longer removing", cancelled),
         ("MachinesChosen", "Chose to remove", chosen),
+        ("Interrupted", "The cloud is about to end", interrupted),
     ];
     let notices = notices.into_iter().filter(|(.., names)| !names.is_empty());
     let notices = notices

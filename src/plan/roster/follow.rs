@@ -42,7 +42,11 @@ fn listed(
     let clock = given.clock;
     let departure =
         Departure { outlives_group: departure.outlives_group || machine.outlives_group, ..departure };
-    if !machine.is_member() {
+    // The cloud holds it for a drain, unless it has had one from a departure that then asked for its end.
+    let is_drained = departure.stage == Stage::Terminating
+        || departure.stage == Stage::Removing && departure.cause != Cause::Interrupted;
+    let awaits_drain = given.is_held(&departure.key) && !is_drained;
+    if !machine.is_member() && !awaits_drain {
         let kept =
             (machine.phase == Phase::Retained).then(|| Wait::Cloud(format!("it is {}", machine.state)));
         return Ok((

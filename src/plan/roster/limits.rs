@@ -2,7 +2,8 @@
 //!
 //! A *place* is the right to have a Ready Node cordoned. A pool has `maxParallel` of them, and a departure keeps
 //! its place however long it is blocked. A *turn* is the right to be moving. All pools share the operator's, and
-//! a departure that is blocked gives its turn up. A machine with no Ready Node needs neither.
+//! a departure that is blocked gives its turn up. A machine with no Ready Node needs neither, nor does one that
+//! the cloud is about to take.
 
 use std::cmp::Reverse;
 
@@ -11,38 +12,56 @@ use crate::api::{Drain, Stage};
 use crate::model::Mark;
 use crate::plan::clock::POLL;
 use crate::plan::departure::{Departure, Move, Wait};
-use crate::plan::gate::Gate;
+use crate::plan::gate::Gates;
 use crate::plan::given::Given;
 use crate::plan::journal::Dispatch;
 use crate::plan::output::{Drains, Effects};
 use crate::plan::seen::Need;
 
+fn is_limited(given: &Given, departure: &Departure) -> bool {
+    given.is_ready(&departure.key) && !departure.is_urgent(given.clock)
+}
+
 fn holds_place(given: &Given, departure: &Departure) -> bool {
-    given.nodes(&departure.key).iter().filter(|node| node.ready).any(|node| match node.mark() {
-        Some(mark) => mark >= Mark::Cordoned,
-        // A cordon may be on its way to the index.
-        None => !departure.is_open() && (departure.called_off || departure.drain_started.is_some()),
-    })
+    is_limited(given, departure)
+        && given.nodes(&departure.key).iter().filter(|node| node.ready).any(|node| match node.mark() {
+            Some(mark) => mark >= Mark::Cordoned,
+            // A cordon may be on its way to the index.
+            None => !departure.is_open() && (departure.called_off || departure.drain_started.is_some()),
+        })
 }
 
 fn is_moving(given: &Given, departure: &Departure) -> bool {
     departure.drain_started.is_some()
         && departure.stage < Stage::Terminating
         && departure.wait.is_none()
-        && given.is_ready(&departure.key)
+        && is_limited(given, departure)
 }
 
 /// Starts the drains for which there is a place, a turn and room. Replacements need `may_replace` too.
-pub fn start(given: &Given, mut roster: Roster, gate: &Gate, may_replace: bool) -> Result<Roster, Need> {
-    if !gate.is_open() || given.spec.scale_in.drain == Drain::Skip {
+pub fn start(given: &Given, mut roster: Roster, gates: &Gates, may_replace: bool) -> Result<Roster, Need> {
+    if given.spec.scale_in.drain == Drain::Skip {
         return Ok(roster);
     }
     let (clock, departures) = (given.clock, &mut roster.departures);
+    let begin = |it: Departure| Departure {
+        drain_started: Some(clock.stamp),
+        ..it.at(Stage::Draining, clock).waiting(None)
+    };
+    let is_unbegun = |it: &Departure| it.is_open() && it.drain_started.is_none() && it.node.is_some();
+    for departure in departures
+        .iter_mut()
+        .filter(|it| is_unbegun(it) && it.is_urgent(clock) && gates.of(it.cause).is_open())
+    {
+        *departure = begin(departure.clone());
+    }
+    if !gates.ordinary.is_open() {
+        return Ok(roster);
+    }
     let limit = given.spec.scale_in.places(given.target());
     let held = departures.iter().filter(|departure| holds_place(given, departure)).count();
     let mut places = limit.saturating_sub(held);
-    let needs_place =
-        |departure: &Departure| given.is_ready(&departure.key) && !holds_place(given, departure);
+    let needs_place = |departure: &Departure| is_limited(given, departure) && !holds_place(given, departure);
 
     // Nodes that come back to life, or a lower limit, can leave too many cordoned. Those with the least done wait.
     let is_started =
@@ -68,8 +87,7 @@ pub fn start(given: &Given, mut roster: Roster, gate: &Gate, may_replace: bool) 
     let is_own = |departure: &Departure| departure.node.is_some() && departure.node == given.seen.own_node;
     for index in 0..departures.len() {
         let departure = departures[index].clone();
-        let is_held = departure.cause.is_replacement() && !may_replace;
-        if !departure.is_open() || departure.drain_started.is_some() || departure.node.is_none() || is_held {
+        if !is_unbegun(&departure) || departure.cause.is_replacement() && !may_replace {
             continue;
         }
         // The operator's own Node waits for the others, in case the operator finds nowhere else to run.
@@ -91,10 +109,7 @@ pub fn start(given: &Given, mut roster: Roster, gate: &Gate, may_replace: bool) 
             Some(_) => departure.at(Stage::Chosen, clock).waiting(wait),
             None => {
                 (places, turns) = (places - place, turns - turn);
-                Departure {
-                    drain_started: Some(clock.stamp),
-                    ..departure.at(Stage::Draining, clock).waiting(None)
-                }
+                begin(departure)
             }
         };
     }
@@ -143,8 +158,8 @@ pub fn ration(given: &Given, roster: Roster, moves: Vec<Move>) -> Roster {
 
 /// A drained machine that the cloud does not take keeps its place, and gives up its turn.
 pub fn await_cloud(given: &Given, mut roster: Roster, dispatch: &Dispatch) -> Roster {
-    for departure in
-        roster.departures.iter_mut().filter(|it| it.stage == Stage::Removing && it.wait.is_none())
+    let drained = roster.drained();
+    for departure in roster.departures.iter_mut().filter(|it| drained.contains(&it.key) && it.wait.is_none())
     {
         let trouble = dispatch.refusal_of(&departure.key).or(dispatch.hindrance());
         departure.wait = trouble.map(|finding| Wait::Cloud(finding.message.clone()));

@@ -11,13 +11,13 @@ pub use admit::{Want, admit};
 pub use follow::follow;
 pub use limits::{await_cloud, ration, start};
 
-use super::departure::Departure;
+use super::departure::{Cause, Departure};
 use super::output::{Drains, Effects};
 use crate::api::Stage;
 use crate::model::MachineKey;
 
 /// The most departures on record at once, so that status stays small. More are admitted as these finish.
-const LONGEST: usize = 200;
+pub const LONGEST: usize = 200;
 
 #[derive(Default)]
 pub struct Roster {
@@ -33,9 +33,13 @@ impl Roster {
         self.departures.iter().filter(|departure| departure.is_open())
     }
 
-    /// The machines that are ready to go.
+    /// The machines that are ready for us to remove.
     pub fn drained(&self) -> Vec<MachineKey> {
-        self.departures.iter().filter(|it| it.stage == Stage::Removing).map(|it| it.key.clone()).collect()
+        self.departures
+            .iter()
+            .filter(|it| it.stage == Stage::Removing && it.cause != Cause::Interrupted)
+            .map(|it| it.key.clone())
+            .collect()
     }
 
     /// How many of `wanted` more departures are worth choosing now. Choosing reads the pods of every Node, so a

@@ -110,6 +110,9 @@ impl Scene {
             preference: Preference::None,
             marking: None,
             hint: None,
+            conditions: Vec::new(),
+            zone: String::new(),
+            warning: None,
             taints: Vec::new(),
             wants_replacing: false,
             label: None,
@@ -248,6 +251,9 @@ impl Scene {
             Change::Redefine => group.definition.mendable.clear(),
             Change::Attach(name) => group.balancers.push(Balancer { name, complete: true, address: None }),
             Change::Detach(name) => group.balancers.retain(|balancer| balancer.name != name),
+            Change::Hook(on) => group.hook = Some(on),
+            Change::Heartbeat(_) => {}
+            Change::Release(machines) => group.machines.retain(|machine| !machines.contains(machine)),
             Change::Delete => self.lose_group().group.machines.clear(),
         }
     }

@@ -169,6 +169,7 @@ impl Scene {
                 }
             };
             self.memory.looked(&seen);
+            self.seen.warnings.clear();
             self.execute(self.last.clone());
         }
         self
@@ -236,6 +237,9 @@ impl Scene {
             Need::Attachments(_) => asked.attachments = Some(self.attachments.clone()),
             Need::LiveNodes(machines) => asked.confirmed.extend(machines),
             Need::Strangers => seen.note_strangers(self.nodes.iter().cloned().map(Arc::new).collect()),
+            Need::ServedNodes => {
+                asked.served_nodes = Some(self.nodes.iter().cloned().map(Arc::new).collect())
+            }
             Need::Layout => {
                 let nodes: Vec<_> =
                     self.nodes.iter().map(|node| (node.id.name.as_str(), self.slots)).collect();

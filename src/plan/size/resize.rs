@@ -7,7 +7,7 @@ use crate::api::annotations::BORROWED;
 use crate::api::{Stage, Write};
 use crate::model::{Change, Group, Resize};
 use crate::plan::count::{Borrowed, Count, Debt, Surge, difference};
-use crate::plan::departure::Cause;
+
 use crate::plan::given::Given;
 use crate::plan::journal::Order;
 use crate::plan::output::Notice;
@@ -16,7 +16,7 @@ use crate::plan::words::machines;
 
 pub fn next(given: &Given, group: &Arc<Group>, count: &Count, roster: &Roster) -> Option<Sizing> {
     let goal = &count.goal;
-    let drained = roster.open().filter(|it| it.stage == Stage::Removing && it.cause != Cause::ScaleIn);
+    let drained = roster.open().filter(|it| it.stage == Stage::Removing && it.cause.is_rolled());
     let drained = drained.map(|_| 1).sum();
     let Resize { target, min, max, .. } =
         Some(values(group, count, drained)).filter(|it| *it != Resize::default())?;
@@ -40,7 +40,7 @@ pub fn next(given: &Given, group: &Arc<Group>, count: &Count, roster: &Roster) -
     let borrowed = Borrowed {
         min: debt(&owed.min, spec.min_replicas, bounds.min, min),
         max: debt(&owed.max, spec.max_replicas, bounds.max, max),
-        surge: owed.surge.clone(),
+        ..owed.clone()
     };
     if given.seen.edit_refusal.is_some()
         && borrowed.annotation().as_deref() != given.pool.annotation(BORROWED)

@@ -1,6 +1,7 @@
 //! Tags, load balancers and the definition. None of it may hold up a resize, so each has a lane of its own.
 
 mod balancers;
+mod hook;
 mod tags;
 #[cfg(test)]
 mod tests;
@@ -8,6 +9,7 @@ mod tests;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+pub use hook::{Hook, next as hook};
 pub use tags::first_tags;
 
 use super::given::{Fate, Given};

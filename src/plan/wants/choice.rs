@@ -77,11 +77,7 @@ pub fn choose(
         && let Some(pick) = take_best(&mut candidates, &zones)
     {
         zones.entry(&pick.machine.zone).and_modify(|count| *count -= 1);
-        wants.push(Want {
-            machine: pick.machine.provider_id.key(),
-            cause: Cause::ScaleIn,
-            why: pick.why().to_owned(),
-        });
+        wants.push(Want::new(pick.machine.provider_id.key(), Cause::ScaleIn, pick.why()));
     }
     let spread = zones.values().max().zip(zones.values().min()).map_or(0, |(most, fewest)| most - fewest);
     let rebalancing = group.rebalancing.as_ref().filter(|_| spread > 1 && !wants.is_empty());

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::api::Finding;
+use crate::api::{Finding, RepairStatus};
 use crate::model::{Machine, MachineKey};
 use crate::plan::departure::Cause;
 use crate::plan::given::Given;
@@ -17,8 +17,9 @@ const AGE_RETRY: Duration = Duration::from_mins(1);
 #[derive(Default)]
 pub struct Due {
     pub machines: HashMap<MachineKey, Want>,
-    /// What the pool asks for, and cannot be read.
-    pub invalid: Option<Finding>,
+    /// Why something that the pool asks for is not done.
+    pub stall: Option<Finding>,
+    pub repair: Option<RepairStatus>,
     /// How many machines' age matters, and is not known.
     pub ageless: usize,
     pub effects: Effects,
@@ -26,7 +27,7 @@ pub struct Due {
 
 impl Due {
     pub(super) fn of<'a>(machines: impl Iterator<Item = &'a Machine>, cause: Cause, why: &str) -> Self {
-        let want = |machine: MachineKey| (machine.clone(), Want { machine, cause, why: why.to_owned() });
+        let want = |machine: MachineKey| (machine.clone(), Want::new(machine, cause, why));
         Self {
             machines: machines.map(|machine| want(machine.provider_id.key())).collect(),
             ..Self::default()
@@ -45,10 +46,14 @@ impl Due {
     /// A machine that both name is due under the first.
     #[must_use]
     pub(super) fn and(self, mut later: Self) -> Self {
-        later.machines.extend(self.machines);
+        for (key, want) in self.machines {
+            let deadline = want.deadline.or(later.machines.get(&key).and_then(|later| later.deadline));
+            later.machines.insert(key, Want { deadline, ..want });
+        }
         Self {
             machines: later.machines,
-            invalid: self.invalid.or(later.invalid),
+            stall: self.stall.or(later.stall),
+            repair: self.repair.or(later.repair),
             ageless: self.ageless.max(later.ageless),
             effects: self.effects.and(later.effects),
         }

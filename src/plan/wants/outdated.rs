@@ -29,7 +29,7 @@ pub fn by_birth(given: &Given, machines: &[&Machine]) -> Result<Due, Need> {
             "The annotation {REPLACE_OLDER_THAN} is {text:.64?}, so it replaces nothing. Give a time with its \
              offset, such as 2030-01-31T22:00:00Z, or remove it."
         );
-        return Ok(Due { invalid: Some(Finding::new(Reason::InvalidAnnotation, message)), ..Due::default() });
+        return Ok(Due { stall: Some(Finding::new(Reason::InvalidAnnotation, message)), ..Due::default() });
     };
     if time > given.clock.now {
         return Ok(Due { effects: Effects::alarm(Some(time)), ..Due::default() });

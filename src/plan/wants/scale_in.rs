@@ -53,8 +53,9 @@ pub fn wants(
     roster: &Roster,
     due: &Due,
 ) -> Result<Shrink, Need> {
-    let committed: HashSet<_> =
-        roster.departures.iter().filter(|it| it.committed).map(|it| &it.key).collect();
+    let goes_anyway =
+        |it: &&Departure| it.committed || it.is_open() && it.cause < Cause::ScaleIn && it.has_begun();
+    let committed: HashSet<_> = roster.departures.iter().filter(goes_anyway).map(|it| &it.key).collect();
     let staying =
         group.machines.iter().filter(|it| it.counts() && !committed.contains(&it.provider_id.key()));
     let staying: Vec<_> = staying.collect();

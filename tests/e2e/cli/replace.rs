@@ -57,3 +57,19 @@ fn plan_and_status_show_outdated_machines_before_anything_is_replaced() {
     run(&rig, &format!("replace {}", machines[0].node_name)).exits(1).says("no machine would be replaced");
     assert!(rig.cloud.writes().is_empty());
 }
+
+#[test]
+fn plan_shows_what_switching_repair_on_would_replace() {
+    let rig = Rig::start();
+    let (group, pool) = rig.adopted(3);
+    let manifest = rig
+        .manifest("workers", &group, json!({"replicas": 3, "repair": {"unhealthy": "Replace"}}))
+        .to_string();
+    pipe(&rig, "plan -f -", &manifest).exits(0);
+    for (dead, expected) in [(0, "its Node is NotReady"), (1, "RepairSuspended")] {
+        rig.kubelet.set_dead(&group.machines()[dead].node_name, true);
+        pool.wait("a dead Node", |pool| pool["status"]["readyReplicas"] == 2 - dead);
+        pipe(&rig, "plan -f -", &manifest).exits(1).prints(expected);
+    }
+    assert!(rig.cloud.writes().is_empty());
+}

@@ -4,6 +4,7 @@
 
 pub mod faults;
 pub mod life;
+pub mod repair;
 pub mod rolling;
 pub mod sizing;
 pub mod strangers;
@@ -110,6 +111,7 @@ macro_rules! contract {
             faults::a_tag_does_not_undo_a_growth_that_reads_do_not_show_yet,
             faults::a_secret_is_used_and_can_be_rotated,
             rolling::machines_are_replaced_for_each_cause,
+            repair::a_dead_node_is_replaced_once_the_brake_lifts,
             life::makes_a_missing_group_and_keeps_its_definition,
             life::tags_are_kept_and_others_left_alone,
             life::load_balancers_are_attached_and_only_ours_detached,

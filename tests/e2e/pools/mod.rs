@@ -8,6 +8,8 @@ mod draining;
 mod evictions;
 mod following;
 mod holds;
+mod hooks;
+mod interruptions;
 mod kubectl;
 mod obstacles;
 mod on_nodes;

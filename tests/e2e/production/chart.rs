@@ -22,6 +22,15 @@ fn the_pod_listens_on_both_families_by_default() {
 }
 
 #[test]
+fn the_queues_reach_the_pod() {
+    let queues = ["https://sqs.us-east-1.amazonaws.com/1/a", "https://sqs.eu-west-1.amazonaws.com/1/a"];
+    let rendered = Helm::new(4).render(&json!({"awsInterruptionQueues": queues})).unwrap();
+    let env = &of_kind(&rendered, "Deployment")["spec"]["template"]["spec"]["containers"][0]["env"];
+    let variable = json!({"name": "MACHINEPOOL_AWS_INTERRUPTION_QUEUE", "value": queues.join(",")});
+    assert!(env.as_array().unwrap().contains(&variable));
+}
+
+#[test]
 fn a_typo_in_the_values_is_refused() {
     for helm in [3, 4].map(Helm::new) {
         for (values, named) in [

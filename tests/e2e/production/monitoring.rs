@@ -72,7 +72,8 @@ fn alerts() -> Vec<Value> {
 #[test]
 fn a_real_prometheus_has_data_for_every_panel_and_every_alerts_metrics() {
     let rig = Rig::start();
-    let (_group, _pool) = rig.adopted(1);
+    let (_group, pool) = rig.adopted(1);
+    pool.edit(json!({"repair": {"unhealthy": "Replace"}}));
     let dir = TempDir::new().unwrap();
     let job = json!({"job_name": "machinepool", "static_configs": [{"targets": [rig.operator.address()]}]});
     // Prometheus does not start with a rule that it cannot parse.

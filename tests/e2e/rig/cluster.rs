@@ -5,7 +5,7 @@ use std::sync::mpsc::{Receiver, channel};
 use futures::TryStreamExt;
 use kube::Api;
 use kube::api::{DynamicObject, WatchEvent, WatchParams};
-use machinepool_sim::ApiProxy;
+use machinepool_sim::{ApiProxy, Kind, workspace};
 use serde_json::{Value, json};
 
 use super::{Pool, Rig, merge};
@@ -22,6 +22,19 @@ impl Rig {
             !node.to_string().contains("machinepool.dev/") && node["metadata"]["labels"][EXCLUDED].is_null(),
             "{node}"
         );
+    }
+
+    /// The policies for this kind, and that for the queue, name every permission that has been used.
+    #[track_caller]
+    pub fn assert_calls_are_allowed(&self, kind: Kind) {
+        let prefixes = [kind.name() + "-", "aws-interruptions".to_owned()];
+        let files = std::fs::read_dir(workspace().join("config/permissions")).unwrap().map(Result::unwrap);
+        let files =
+            files.filter(|file| prefixes.iter().any(|it| file.file_name().to_string_lossy().starts_with(it)));
+        let policies: String = files.map(|file| std::fs::read_to_string(file.path()).unwrap()).collect();
+        for permission in self.cloud.calls().into_iter().filter_map(|call| call.permission) {
+            assert!(policies.contains(&permission), "no policy has {permission}");
+        }
     }
 
     pub fn ask_to_replace(&self, node: &str) {

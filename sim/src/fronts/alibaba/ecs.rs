@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use super::error::{Error, Result};
 use super::fixtures::{self, CREATED, IMAGE, INSTANCE_TYPES, TEMPLATES};
-use super::rpc::{Request, among, to_the_minute};
+use super::rpc::{Request, among, to_the_minute, to_the_second};
 use super::{ess, paging};
-use crate::cloud::{Exchange, GroupKey, GroupState, Machine, MachineState, World};
+use crate::cloud::{Exchange, GroupKey, GroupState, Machine, MachineState, Notice, World};
 
 pub(super) fn answer(exchange: &Exchange, request: &Request) -> Result<Value> {
     match request.action {
@@ -14,6 +14,7 @@ pub(super) fn answer(exchange: &Exchange, request: &Request) -> Result<Value> {
         "DescribeLaunchTemplates" => templates(exchange, request),
         "DescribeLaunchTemplateVersions" => template_versions(exchange, request),
         "DescribeInstances" => instances(exchange, request),
+        "DescribeInstanceHistoryEvents" => events(exchange, request),
         _ => Err(Error::unknown_action()),
     }
 }
@@ -105,6 +106,7 @@ fn instances(exchange: &Exchange, request: &Request) -> Result<Value> {
         let attached = &ess::scaling(group).attached;
         let launched = group.machines.iter().filter(|machine| !ess::scaling(group).is_attached(&machine.id));
         let found = launched.chain(attached).filter(|machine| among(&ids, &machine.id));
+        let found = found.filter(|machine| params.allows("LockReason", lock(machine).unwrap_or_default()));
         views.extend(found.map(|machine| instance(group, machine)));
     }
     let path = ["Instances", "Instance"];
@@ -139,8 +141,41 @@ fn instance(group: &GroupState, machine: &Machine) -> Value {
         "Memory": kind.memory_gib * 1024,
         "GPUAmount": kind.gpus,
         "CreationTime": to_the_minute(machine.born),
+        "OperationLocks": {"LockReason": Vec::from_iter(lock(machine).map(|it| json!({"LockReason": it})))},
         "VpcAttributes": {"PrivateIpAddress": {"IpAddress": [address]}},
         "NetworkInterfaces": {"NetworkInterface": [{"Type": "Primary", "PrimaryIpAddress": address}]},
         "Tags": (!tags.is_empty()).then(|| json!({"Tag": tags})),
     })
+}
+
+fn lock(machine: &Machine) -> Option<&'static str> {
+    (machine.notice == Some(Notice::Spot)).then_some("Recycling")
+}
+
+/// Every machine has an event of billing, which stops none.
+fn events(exchange: &Exchange, request: &Request) -> Result<Value> {
+    request.region()?;
+    let is_wanted = among(&request.params.list("InstanceEventCycleStatus", 7)?, "Scheduled");
+    let groups = exchange.world.readable().filter(|group| is_wanted && request.reaches(&group.key));
+    let views = groups.flat_map(|group| &group.machines).map(|machine| {
+        let (kind, at) = match machine.notice {
+            Some(Notice::Maintenance(at)) => ("SystemMaintenance.Reboot", at),
+            _ => ("InstanceExpiration.Stop", machine.born),
+        };
+        json!({
+            "EventId": machine.id.replace("i-", "e-"),
+            "InstanceId": machine.id,
+            "EventType": {"Name": kind},
+            "EventCycleStatus": {"Name": "Scheduled"},
+            "NotBefore": to_the_second(at),
+        })
+    });
+    let size = paging::size(request.params, "MaxResults", 10, 100)?;
+    paging::by_token(
+        exchange,
+        request.params,
+        size,
+        &["InstanceSystemEventSet", "InstanceSystemEventType"],
+        views,
+    )
 }

@@ -9,6 +9,7 @@ mod id;
 mod knobs;
 mod query;
 mod signature;
+mod sqs;
 mod sts;
 mod xml;
 
@@ -16,19 +17,22 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
+use axum::Router;
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::request::Parts;
-use axum::{Router, response::Response, routing::post};
+use axum::response::Response;
+use axum::routing::post;
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
 
 pub(super) use eks::Eks;
 use error::Error;
 use query::Params;
+pub use sqs::aws_event;
 
 use super::{Front, Kind, Mount};
-use crate::cloud::{Call, Core, Fault, GroupState, Identity, Key, serial};
+use crate::cloud::{Call, Core, Fault, GroupState, Identity, Key, Machine, Notice, World, serial};
 
 const REGION: &str = "us-east-1";
 
@@ -72,16 +76,25 @@ impl Front for AutoScaling {
         Identity { provider_id: format!("aws:///{zone}/{id}"), node_name: format!("{id}.ec2.internal"), id }
     }
 
+    fn announce(&self, world: &mut World, machine: &Machine, notice: Notice) {
+        sqs::announce(world, machine, notice);
+    }
+
     fn spell(&self, fault: Fault, call: &Call) -> Response {
-        match call.permission.as_ref().is_some_and(|permission| permission.starts_with("ec2:")) {
-            true => Error::for_ec2(fault, call).into_ec2_xml(),
-            false => Error::for_query(fault, call).into_xml(),
+        match call.permission.as_ref().and_then(|permission| permission.split(':').next()) {
+            Some("ec2") => Error::for_ec2(fault, call).into_ec2_xml(),
+            Some("sqs") => Error::for_query(fault, call).into_json(),
+            _ => Error::for_query(fault, call).into_xml(),
         }
     }
 }
 
 /// Auto Scaling, EC2, IAM and STS share an address, and differ in the service that the signature names.
 async fn handle(State(core): State<Arc<Core>>, request: Parts, body: Bytes) -> Response {
+    let target = request.headers.get("x-amz-target").and_then(|target| target.to_str().ok());
+    if let Some(action) = target.and_then(|target| target.strip_prefix("AmazonSQS.")) {
+        return sqs::handle(&core, action, &request, &body).await;
+    }
     let params = Params::parse(&body);
     let action = params.get("Action").unwrap_or_default();
     let mut call = Call { params: params.all(), ..Call::new(Kind::Aws, action) };

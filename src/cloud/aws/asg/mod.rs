@@ -2,6 +2,7 @@
 
 mod autoscalers;
 mod definition;
+mod hook;
 mod launch_failure;
 mod outdated;
 mod read;

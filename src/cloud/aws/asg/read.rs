@@ -8,7 +8,7 @@ use aws_sdk_autoscaling::types::AutoScalingGroup;
 
 use super::launch_failure::launch_failure;
 use super::template::{self, Versions};
-use super::{definition, outdated, refresh, undrained, view};
+use super::{definition, hook, outdated, refresh, undrained, view};
 use crate::api::Block;
 use crate::cloud::Query;
 use crate::cloud::aws::client::Client;
@@ -78,6 +78,9 @@ pub async fn found(
     group.remark = undrained::lifetime(described);
     if query.subject.is_replacing {
         refresh::look_for(client, described, &mut group).await?;
+    }
+    if query.subject.looks_up_hook {
+        hook::look_for(client, described, &mut group).await?;
     }
     group.balancers = view::balancers(described, &query.subject);
     if let Block::Aws(block) = &query.subject.block

@@ -6,6 +6,7 @@ use aws_sdk_autoscaling::Client as Sdk;
 use aws_sdk_autoscaling::types::builders::TagBuilder;
 use aws_sdk_autoscaling::types::{LaunchTemplateSpecification, Tag, TrafficSourceIdentifier};
 
+use super::hook;
 use super::view::Launching;
 use crate::api::block::aws::{Aws, Definition};
 use crate::cloud::aws::client::Client;
@@ -53,6 +54,10 @@ pub async fn change(client: &Client, block: &Aws, group: &Group, change: &Change
                 sdk.detach_traffic_sources().auto_scaling_group_name(name).traffic_sources(target_group(arn));
             send("DetachTrafficSources", request.send()).await.map(drop)
         }
+        Change::Hook(true) => hook::make(sdk, name).await,
+        Change::Hook(false) => hook::delete(sdk, name).await,
+        Change::Heartbeat(machines) => hook::heartbeat(sdk, name, machines).await,
+        Change::Release(machines) => hook::release(sdk, name, machines).await,
         Change::Delete => {
             let request = sdk.delete_auto_scaling_group().auto_scaling_group_name(name);
             send("DeleteAutoScalingGroup", request.send()).await.map(drop)

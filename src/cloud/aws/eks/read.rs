@@ -124,6 +124,8 @@ impl NodeGroup {
         group.ids.insert(0, format!("eks/{}/{region}/{cluster}/{node_group}", self.account));
         group.account.clone_from(&self.account);
         group.limits.lowest_max = LOWEST_MAX;
+        group.limits.repairs_nodes =
+            self.described.node_repair_config().and_then(|it| it.enabled) == Some(true);
         health::report(&mut group, &self.described);
         group.obstacle = self.obstacle().or(group.obstacle);
         let is_spot = self.described.capacity_type() == Some(&CapacityTypes::Spot);

@@ -11,6 +11,7 @@ use crate::api::block::eks::{Definition, Eks};
 use crate::cloud::aws::client::Client;
 use crate::cloud::aws::fault::{send, send_unless};
 use crate::cloud::aws::{asg, size};
+use crate::cloud::hook;
 use crate::model::{Change, Creation, Fault, Group, Operation, Progress, Resize};
 
 pub async fn create(client: &Client, block: &Eks, creation: &Creation) -> Result<(), Fault> {
@@ -52,6 +53,7 @@ pub async fn change(
             let request = request.cluster_name(&block.cluster).nodegroup_name(&block.node_group);
             send_unless(NOT_FOUND, "DeleteNodegroup", request.send()).await.map(drop)
         }
+        Change::Hook(_) | Change::Heartbeat(_) | Change::Release(_) => Err(hook::unsupported()),
         Change::EnableAutoscaler(_) | Change::DisableAutoscaler | Change::Attach(_) | Change::Detach(_) => {
             Err(Fault::refused("a node group has no autoscaler to switch, and no load balancers"))
         }

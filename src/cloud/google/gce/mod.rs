@@ -2,6 +2,7 @@
 
 mod balancers;
 mod definition;
+mod maintenance;
 mod read;
 mod write;
 

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use tokio::sync::OnceCell;
 
 use super::balancers::{self, Region};
-use super::{Found, definition};
+use super::{Found, definition, maintenance};
 use crate::api::block::gce::Gce;
 use crate::api::{Finding, Reason};
 use crate::cloud::google::client::{Client, side_by_side};
@@ -81,6 +81,9 @@ impl Round<'_> {
         let mut group = manager::group(project, std::slice::from_ref(&manager));
         if let Some(link) = &manager.status.autoscaler {
             self.add_autoscaler(link, &mut group).await?;
+        }
+        if query.subject.interruptions.replaces_for_maintenance() {
+            maintenance::look_for(self.client, &mut group).await?;
         }
         group.obstacle = rollout(&manager);
         group.rebalancing = rebalancing(&manager, &group.autoscaler).map(str::to_owned);

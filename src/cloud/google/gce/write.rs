@@ -11,6 +11,7 @@ use crate::cloud::google::client::Api;
 use crate::cloud::google::manager::Manager;
 use crate::cloud::google::nulls::without_nulls;
 use crate::cloud::google::operation::Write;
+use crate::cloud::hook;
 use crate::model::{Change, Fault, Group, Resize};
 
 pub fn change(block: &Gce, group: &Group, change: &Change) -> Result<Vec<Write>, Fault> {
@@ -32,6 +33,7 @@ pub fn change(block: &Gce, group: &Group, change: &Change) -> Result<Vec<Write>,
                 manager.status.autoscaler.iter().map(|it| Write::delete("autoscalers.delete", it));
             autoscaler.chain([Write::delete("instanceGroupManagers.delete", &manager.link)]).collect()
         }
+        Change::Hook(_) | Change::Heartbeat(_) | Change::Release(_) => return Err(hook::unsupported()),
         Change::EnableAutoscaler(_) | Change::DisableAutoscaler => {
             return Err(Fault::refused("the operator does not switch an instance group's autoscaler"));
         }

@@ -64,6 +64,13 @@ pub struct NodePool {
     etag: String,
     config: Config,
     autoscaling: Autoscaling,
+    management: Management,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Management {
+    auto_repair: bool,
 }
 
 #[derive(Clone, Default, Deserialize)]

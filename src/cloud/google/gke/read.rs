@@ -111,6 +111,7 @@ fn group(block: &Gke, cluster: &Cluster, found: Found) -> Group {
     group.ids.insert(0, format!("gke/{project}/{location}/{}/{node_pool}", cluster.name));
     group.bounds = pool.bounds();
     group.limits.lowest_max = 1;
+    group.limits.repairs_nodes = pool.management.auto_repair;
     group.limits.minimum_launches = false;
     group.limits.tags_replace_machines = true;
     group.autoscaler_switch = Some(pool.autoscaling.enabled);

@@ -13,6 +13,7 @@ use crate::cloud::google::client::Api;
 use crate::cloud::google::error::Expected;
 use crate::cloud::google::manager::Manager;
 use crate::cloud::google::operation::Write;
+use crate::cloud::hook;
 use crate::model::{Bounds, Change, Fault, FaultKind, Group, Resize};
 
 pub fn change(block: &Gke, group: &Group, change: &Change) -> Result<Vec<Write>, Fault> {
@@ -55,6 +56,7 @@ fn requests(block: &Gke, group: &Group, found: &Found, change: &Change) -> Resul
         Change::Delete => {
             vec![on_pool("nodePools.delete", Method::DELETE, block, "").done_if(Expected::NotFound)]
         }
+        Change::Hook(_) | Change::Heartbeat(_) | Change::Release(_) => return Err(hook::unsupported()),
         Change::Attach(_) | Change::Detach(_) => {
             return Err(Fault::refused("a node pool has no load balancers"));
         }

@@ -2,6 +2,7 @@
 
 mod activity;
 mod balancers;
+mod hooks;
 mod life;
 mod read;
 mod record;
@@ -34,6 +35,10 @@ pub(super) fn answer(exchange: &mut Exchange, request: &Request) -> Result<Value
         "DescribeScalingRules" => return triggers::rules(exchange, request),
         "DescribeAlarms" => return triggers::alarms(exchange, request),
         "DescribeScheduledTasks" => return triggers::scheduled_tasks(exchange, request),
+        "DescribeLifecycleHooks" => return hooks::list(exchange, request),
+        "DescribeLifecycleActions" => return hooks::actions(exchange, request),
+        "RecordLifecycleActionHeartbeat" => return hooks::heartbeat(exchange.world, request),
+        "CompleteLifecycleAction" => return hooks::complete(exchange.world, request),
         "ListTagResources" => return tags::list(exchange, request),
         "TagResources" => return tags::tag(exchange.world, request),
         "UntagResources" => return tags::untag(exchange.world, request),
@@ -43,6 +48,8 @@ pub(super) fn answer(exchange: &mut Exchange, request: &Request) -> Result<Value
         "DeleteScalingGroup" => life::delete,
         "ScaleWithAdjustment" => resize::adjust,
         "RemoveInstances" => resize::remove,
+        "CreateLifecycleHook" => hooks::create,
+        "DeleteLifecycleHook" => hooks::delete,
         "AttachLoadBalancers" => balancers::attach,
         "DetachLoadBalancers" => balancers::detach,
         _ => return Err(Error::unknown_action()),

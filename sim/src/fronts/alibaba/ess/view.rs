@@ -11,7 +11,7 @@ use crate::fronts::alibaba::rpc::{to_the_minute, to_the_second};
 
 pub(super) fn group(group: &GroupState) -> Value {
     let scaling = scaling(group);
-    let in_state = |state| capacity(group, |machine| lifecycle(machine) == state);
+    let in_state = |state| capacity(group, |machine| lifecycle(group, machine) == state);
     let vswitches = vswitches(group);
     let overrides = group.knobs.weight.map(|weight| {
         [json!({"InstanceType": scaling.source.instance_type().id, "WeightedCapacity": weight})]
@@ -40,7 +40,7 @@ pub(super) fn group(group: &GroupState) -> Value {
         "StandbyCapacity": in_state("Standby"),
         "InitCapacity": 0,
         "PendingWaitCapacity": 0,
-        "RemovingWaitCapacity": 0,
+        "RemovingWaitCapacity": in_state("Removing:Wait"),
         "StoppedCapacity": 0,
         "GroupDeletionProtection": group.knobs.deletion_protection,
         "SuspendedProcesses": (!scaling.suspended.is_empty()).then_some(&scaling.suspended),
@@ -83,7 +83,7 @@ pub(super) fn instance(group: &GroupState, machine: &Machine) -> Value {
         "InstanceId": machine.id,
         "ScalingGroupId": id(group),
         "ZoneId": machine.zone,
-        "LifecycleState": lifecycle(machine),
+        "LifecycleState": lifecycle(group, machine),
         "HealthStatus": if machine.healthy { "Healthy" } else { "Unhealthy" },
         "CreationType": match attached {
             true if scaling.calls_attached_managed => "Managed",
@@ -107,12 +107,13 @@ pub(super) fn instance(group: &GroupState, machine: &Machine) -> Value {
     view
 }
 
-fn lifecycle(machine: &Machine) -> &'static str {
+fn lifecycle(group: &GroupState, machine: &Machine) -> &'static str {
     match machine.state {
         MachineState::Booting => "Pending",
         MachineState::Running if machine.protected => "Protected",
         MachineState::Running => "InService",
         MachineState::Standby => "Standby",
+        MachineState::Terminating if group.hooks.holds(&machine.id) => "Removing:Wait",
         MachineState::Terminating => "Removing",
     }
 }

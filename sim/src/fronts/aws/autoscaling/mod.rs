@@ -1,5 +1,6 @@
 //! EC2 Auto Scaling, API version 2011-01-01. It also serves the groups that back EKS node groups.
 
+mod hooks;
 mod read;
 mod view;
 mod write;
@@ -99,6 +100,11 @@ pub(super) fn answer(
         "DescribeScheduledActions" => read::scheduled_actions(exchange, caller, params),
         "DescribeScalingActivities" => read::activities(exchange, caller, params),
         "DescribeInstanceRefreshes" => read::instance_refreshes(exchange, caller, params),
+        "DescribeLifecycleHooks" => hooks::describe(exchange, caller, params),
+        "PutLifecycleHook" => hooks::put(exchange.world, caller, params),
+        "DeleteLifecycleHook" => hooks::delete(exchange.world, caller, params),
+        "RecordLifecycleActionHeartbeat" => hooks::answer(exchange.world, caller, params, true),
+        "CompleteLifecycleAction" => hooks::answer(exchange.world, caller, params, false),
         "SetDesiredCapacity" => write::set_desired_capacity(exchange.world, caller, params),
         "UpdateAutoScalingGroup" => write::update(exchange.world, caller, params),
         "TerminateInstanceInAutoScalingGroup" => write::terminate(exchange.world, caller, params),

@@ -85,7 +85,11 @@ fn is_lost(group: &GroupState) -> bool {
     group.native.get::<Asg>().is_some_and(|asg| asg.lost)
 }
 
-fn one_or_all<'a>(exchange: &'a Exchange, caller: &Caller, params: &Params) -> Result<Vec<&'a GroupState>> {
+pub(super) fn one_or_all<'a>(
+    exchange: &'a Exchange,
+    caller: &Caller,
+    params: &Params,
+) -> Result<Vec<&'a GroupState>> {
     let mut groups = exchange.world.readable().filter(|group| is_callers(group, caller));
     match params.get("AutoScalingGroupName") {
         Some(wanted) => {

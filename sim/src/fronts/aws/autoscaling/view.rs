@@ -87,7 +87,9 @@ fn instance(group: &GroupState, asg: &Asg, machine: &Machine) -> Value {
         MachineState::Running => "InService",
         MachineState::Standby => "Standby",
         MachineState::Terminating if asg.retains => "Terminating:Retained",
-        MachineState::Terminating if group.knobs.hold_terminations => "Terminating:Wait",
+        MachineState::Terminating if group.knobs.hold_terminations || group.hooks.holds(&machine.id) => {
+            "Terminating:Wait"
+        }
         MachineState::Terminating => "Terminating",
     };
     json!({

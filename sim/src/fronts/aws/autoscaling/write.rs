@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{Asg, Caller, Error, Params, Result, Template};
-use super::{asg, at_most, is_callers, name, not_found, view, zones_of_subnets};
+use super::{
+    Asg, Caller, Error, Params, Result, Template, asg, at_most, is_callers, name, not_found, view,
+    zones_of_subnets,
+};
 use crate::cloud::{Cause, Change, GroupKey, GroupState, Life, Machine, MachineState, World};
 use crate::fronts::Kind;
 
@@ -255,7 +257,11 @@ fn check_sizes(desired: u32, min: u32, max: u32) -> Result<()> {
     Err(Error::validation(message))
 }
 
-fn named<'a>(world: &'a mut World, caller: &Caller, params: &Params) -> Result<&'a mut GroupState> {
+pub(super) fn named<'a>(
+    world: &'a mut World,
+    caller: &Caller,
+    params: &Params,
+) -> Result<&'a mut GroupState> {
     find(world, caller, &params.required::<String>("AutoScalingGroupName")?)
 }
 

@@ -22,7 +22,7 @@ pub(super) use node_group::NodeGroup;
 use super::AutoScaling;
 use super::error::{Error, Result};
 use super::signature::{self, Caller};
-use crate::cloud::{Call, Core, Exchange, Fault, GroupState, Identity, Key};
+use crate::cloud::{Call, Core, Exchange, Fault, GroupState, Identity, Key, Machine, Notice, World};
 use crate::fronts::{Front, Kind, Mount};
 
 type Action = fn(&mut Exchange, &Request) -> Result<Value>;
@@ -80,6 +80,10 @@ impl Front for Eks {
 
     fn name_machine(&self, group: &mut GroupState, zone: &str) -> Identity {
         AutoScaling.name_machine(group, zone)
+    }
+
+    fn announce(&self, world: &mut World, machine: &Machine, notice: Notice) {
+        AutoScaling.announce(world, machine, notice);
     }
 
     fn spell(&self, fault: Fault, call: &Call) -> Response {

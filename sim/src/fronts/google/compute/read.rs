@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::list::{self, Filter};
 use super::mig::{instance_id, launch_error};
 use super::{MANAGERS, Mig, resource};
-use crate::cloud::{Change, Exchange, GroupKey, GroupState, World};
+use crate::cloud::{Change, Exchange, GroupKey, GroupState, Notice, World};
 use crate::fronts::Kind;
 use crate::fronts::google::error::{Error, Result};
 use crate::fronts::google::request::Request;
@@ -39,8 +39,16 @@ pub(super) fn list_vms(exchange: &Exchange, request: &Request) -> Result<Value> 
     let groups = exchange.world.readable().filter(|group| group.key.account == *account);
     let machines = groups.flat_map(Mig::all).flat_map(|mig| Vec::from_iter(mig.machines()));
     let vms = machines.filter(|machine| machine.zone == place.name()).map(|machine| {
+        let maintenance = match machine.notice {
+            Some(Notice::Maintenance(at)) => {
+                json!({"upcomingMaintenance": {"maintenanceStatus": "PENDING", "windowStartTime": at}})
+            }
+            _ => json!({}),
+        };
         let fields = json!({
             "id": instance_id(machine),
+            "scheduling": {"onHostMaintenance": "TERMINATE"},
+            "resourceStatus": maintenance,
             "creationTimestamp": format!("{:.3}", machine.born.display_with_offset(PACIFIC)),
             "networkInterfaces": [{"name": "nic0", "networkIP": machine.address}],
         });
