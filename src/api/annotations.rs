@@ -1,5 +1,6 @@
 //! Annotations on a pool.
 
+use jiff::Timestamp;
 use std::collections::BTreeSet;
 
 use super::MachinePool;
@@ -10,6 +11,8 @@ pub const PAUSED: &str = "cluster.x-k8s.io/paused";
 pub const CONFIRM_REPLICAS: &str = "machinepool.dev/confirm-replicas";
 /// A time. Once that has passed, the machines that were made before it are replaced.
 pub const REPLACE_OLDER_THAN: &str = "machinepool.dev/replace-older-than";
+/// A time. Until then, no schedule is in force.
+pub const IGNORE_SCHEDULES_UNTIL: &str = "machinepool.dev/ignore-schedules-until";
 /// On a Node, and not on the pool: its machine is to be replaced.
 pub const REPLACE: &str = "machinepool.dev/replace";
 /// The manifest of the last client-side `kubectl apply`.
@@ -33,6 +36,17 @@ pub const BORROWED: &str = "machinepool.dev/borrowed";
 impl MachinePool {
     pub fn annotation(&self, key: &str) -> Option<&str> {
         self.metadata.annotations.as_ref()?.get(key).map(String::as_str)
+    }
+
+    /// The error is a whole message.
+    pub fn annotation_time(&self, key: &str) -> Result<Option<Timestamp>, String> {
+        let complaint = |text: &str| {
+            format!(
+                "The annotation {key} is {text:.64?}, so it does nothing. Give a time with its offset, such as \
+                 2030-01-31T22:00:00Z, or remove it."
+            )
+        };
+        self.annotation(key).map(|text| text.trim().parse().map_err(|_| complaint(text))).transpose()
     }
 
     /// A list that cannot be read counts as empty: the operator then takes nothing away.

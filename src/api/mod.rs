@@ -12,6 +12,7 @@ mod reason;
 mod repair;
 mod rollout;
 mod scale_in;
+mod schedule;
 mod spec;
 mod status;
 mod time;
@@ -24,6 +25,7 @@ pub use reason::{Outlook, Reason};
 pub use repair::Repair;
 pub use rollout::{Remedy, Rollout};
 pub use scale_in::{Drain, ScaleIn, WhenNoRoom};
+pub use schedule::{Schedule, Window};
 pub use spec::*;
 pub use status::*;
 

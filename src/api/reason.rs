@@ -51,6 +51,7 @@ pub enum Reason {
     DeletionProtected,
     RolloutFailed,
     InvalidAnnotation,
+    InvalidSchedule,
     RepairSuspended,
     NoticesUnheard,
     Unreadable,
@@ -101,6 +102,7 @@ impl Reason {
             | DeletionProtected
             | RolloutFailed
             | InvalidAnnotation
+            | InvalidSchedule
             | RepairSuspended
             | NoticesUnheard
             | Unreadable => Outlook::Stalled,

@@ -6,7 +6,7 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{amount, time};
+use super::{Window, amount, time};
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -31,6 +31,10 @@ pub struct Rollout {
     /// How long a new Node must stay Ready before an old one is touched.
     #[schemars(with = "String", length(max = 32), extend("x-kubernetes-validations" = time::any()))]
     pub min_ready: kube::core::Duration,
+    /// When outdated and expired machines may be replaced. Unset means at any time.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 16))]
+    pub windows: Vec<Window>,
 }
 
 impl Default for Rollout {
@@ -41,6 +45,7 @@ impl Default for Rollout {
             max_surge: IntOrString::Int(1),
             max_unavailable: IntOrString::Int(0),
             min_ready: Duration::from_mins(1).into(),
+            windows: Vec::new(),
         }
     }
 }

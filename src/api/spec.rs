@@ -8,7 +8,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Block, Interruptions, Remedy, Repair, Rollout, ScaleIn, Status, time};
+use super::{Block, Interruptions, Remedy, Repair, Rollout, ScaleIn, Schedule, Status, time};
 
 /// The group to manage, and how many machines it should have.
 #[derive(CustomResource, Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -83,6 +83,13 @@ pub struct Spec {
     #[serde(default, skip_serializing_if = "Interruptions::are_ignored")]
     pub interruptions: Interruptions,
 
+    /// Other bounds for certain times, such as a maximum of zero at night. The first that is in force wins.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 16), extend("x-kubernetes-validations" = [{
+        "rule": "self.all(one, self.exists_one(other, other.name == one.name))",
+        "message": "give each schedule a name of its own",
+    }]))]
+    pub schedules: Vec<Schedule>,
     /// How long a new machine has to bring up a Ready Node. Unset means 15m.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>", length(max = 32), extend("x-kubernetes-validations" = time::above_zero()))]

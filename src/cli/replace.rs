@@ -54,8 +54,10 @@ pub async fn run(args: Args) -> Result<()> {
         pool.annotations_mut().extend(now.clone().map(|now| (REPLACE_OLDER_THAN.to_owned(), now)));
         Proposal { pool, stored: Some((*stored).clone()), replicas: None, conflict: None }
     };
-    let report =
-        args.operator.report(cluster.clone(), &pools.iter().map(propose).collect::<Vec<_>>(), &nodes).await?;
+    let report = args
+        .operator
+        .report(cluster.clone(), &pools.iter().map(propose).collect::<Vec<_>>(), &nodes, None)
+        .await?;
     report.text().print()?;
     // The plan takes the caller's own credentials for the cloud. The operator may well do without them.
     if report.failed > 0 {

@@ -140,6 +140,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         max_parallel_drains: args.max_parallel_drains.get(),
         cluster_autoscaler_status: args.cluster_autoscaler_status,
         node_name: args.node_name,
+        forecast_time: None,
         aws_interruption_queues: args.aws_interruption_queue,
     };
     controller::run(cluster, settings, election, shutdown).await

@@ -1,6 +1,6 @@
 //! Which groups cluster-autoscaler moves, from its status ConfigMap.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
@@ -13,7 +13,7 @@ use tokio::time::Instant;
 
 use super::Cluster;
 use super::error::request;
-use crate::api::Autoscaler;
+use crate::api::MachinePool;
 use crate::model::{CLUSTER_AUTOSCALER, Evidence};
 
 #[derive(Clone, Debug)]
@@ -46,8 +46,8 @@ pub struct AutoscalerStatus {
 }
 
 struct State {
-    /// The groups with room to move, or why they are unknown.
-    groups: Result<HashSet<String>, String>,
+    /// The groups, each with whether it has room to move; or why they are unknown.
+    groups: Result<HashMap<String, bool>, String>,
     version: Option<String>,
     /// When the ConfigMap was last there, or else when this process started.
     last_seen: Instant,
@@ -111,7 +111,7 @@ impl AutoscalerStatus {
             }
             Ok(None) => {
                 state.awaited = is_recent;
-                Ok(HashSet::new())
+                Ok(HashMap::new())
             }
             Ok(Some(map)) => {
                 (state.last_seen, state.version) = (Instant::now(), map.metadata.resource_version);
@@ -119,25 +119,36 @@ impl AutoscalerStatus {
                     return false;
                 }
                 let text = map.data.and_then(|mut data| data.remove("status")).unwrap_or_default();
-                movable_groups(&text).map_err(|why| format!("ConfigMap {name} {why}"))
+                listed_groups(&text).map_err(|why| format!("ConfigMap {name} {why}"))
             }
         };
         std::mem::replace(&mut state.groups, groups) != state.groups || was_awaited != state.awaited
     }
 
-    /// Like [`Self::evidence`], for a pool with a verdict on record. The operator and cluster-autoscaler may
-    /// have restarted together, and that is no hand-back.
-    pub fn evidence_since(&self, last: Option<&Autoscaler>, aliases: &[String]) -> Evidence {
+    /// Like [`Self::evidence`], for a pool that may have a verdict on record. It is no hand-back if the operator and
+    /// cluster-autoscaler restart together, or if a schedule leaves that no room to move.
+    pub fn evidence_since(&self, pool: &MachinePool, aliases: &[String]) -> Evidence {
+        let last = pool.status.as_ref().and_then(|status| status.autoscaler.as_ref());
+        let was_owner = last.is_some_and(|last| last.name == CLUSTER_AUTOSCALER);
         let awaited = self.state.lock().awaited;
-        match awaited && last.is_some_and(|last| last.name == CLUSTER_AUTOSCALER) {
+        match awaited && was_owner {
             true => Evidence::Unknown(format!("ConfigMap {} is absent, as during a restart", self.name)),
-            false => self.evidence(aliases),
+            false => self.find(aliases, was_owner && !pool.spec.schedules.is_empty()),
         }
     }
 
     pub fn evidence(&self, aliases: &[String]) -> Evidence {
+        self.find(aliases, false)
+    }
+
+    fn find(&self, aliases: &[String], needs_no_room: bool) -> Evidence {
         match &self.state.lock().groups {
-            Ok(groups) if aliases.iter().any(|alias| groups.contains(&plain(alias))) => {
+            Ok(groups)
+                if aliases
+                    .iter()
+                    .filter_map(|it| groups.get(&plain(it)))
+                    .any(|&has_room| has_room || needs_no_room) =>
+            {
                 Evidence::found(CLUSTER_AUTOSCALER, format!("ConfigMap {} lists the group", self.name))
             }
             Ok(_) => Evidence::None,
@@ -146,14 +157,17 @@ impl AutoscalerStatus {
     }
 }
 
-fn movable_groups(text: &str) -> Result<HashSet<String>, &'static str> {
+fn listed_groups(text: &str) -> Result<HashMap<String, bool>, &'static str> {
     let report: Report = serde_saphyr::from_str(text)
         .map_err(|_| "is not in the format of cluster-autoscaler 1.30 or later")?;
     if report.autoscaler_status.as_deref() == Some("Initializing") {
         return Err("says that cluster-autoscaler is starting");
     }
-    let movable = report.node_groups.iter().filter(|group| group.health.min_size < group.health.max_size);
-    Ok(movable.map(|group| plain(&group.name)).collect())
+    Ok(report
+        .node_groups
+        .iter()
+        .map(|group| (plain(&group.name), group.health.min_size < group.health.max_size))
+        .collect())
 }
 
 /// A name without its letter case, and a URL without the host and API version that lead to its project.

@@ -1,5 +1,6 @@
 //! What all passes share.
 
+use jiff::Timestamp;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,6 +28,8 @@ pub struct Settings {
     pub cluster_autoscaler_status: ConfigMapName,
     pub node_name: Option<String>,
     pub aws_interruption_queues: Vec<QueueUrl>,
+    /// For a plan of another moment than the present.
+    pub forecast_time: Option<Timestamp>,
 }
 
 pub(super) struct Context {

@@ -79,9 +79,8 @@ impl Live<'_> {
         self.context.inbox.collect(self.key, pool, seen);
         seen.rivals = self.context.fleet.rivals(self.key, group.as_ref().map_or(&[], |group| &group.ids));
         if let Some(group) = group {
-            let last = pool.status.as_ref().and_then(|status| status.autoscaler.as_ref());
             seen.cluster_autoscaler =
-                self.context.cluster_autoscaler.evidence_since(last, &group.autoscaler_aliases);
+                self.context.cluster_autoscaler.evidence_since(pool, &group.autoscaler_aliases);
             seen.shape = self.link.watch.as_ref().and_then(|watch| watch.shape(&group));
         }
     }
@@ -152,7 +151,7 @@ impl Live<'_> {
 
 impl World for Live<'_> {
     fn now(&self) -> Timestamp {
-        Timestamp::now()
+        self.context.settings.forecast_time.unwrap_or_else(Timestamp::now)
     }
 
     fn outcomes(&mut self) -> Vec<(Step, Outcome)> {

@@ -3,6 +3,7 @@
 //! Adapters translate into it, and the planner reads nothing else. Where clouds differ, the difference is
 //! a field here.
 
+pub mod calendar;
 mod change;
 mod evidence;
 mod fault;

@@ -10,7 +10,10 @@ use super::clock::Clock;
 use super::memory::Memory;
 use super::seen::{Need, Rival, Seen, pool_name};
 use crate::api::annotations::BORROWED;
-use crate::api::{DeletionPolicy, FINALIZER, Finding, MachinePool, Management, Reason, Spec, Status};
+use crate::api::{
+    DeletionPolicy, FINALIZER, Finding, MachinePool, Management, Reason, Schedule, Spec, Status,
+};
+use crate::model::calendar::Calendar;
 use crate::model::{Group, Limits, Lookup, Machine, MachineKey, Node, Pod, Warning};
 
 static NO_STATUS: LazyLock<Status> = LazyLock::new(Status::default);
@@ -27,6 +30,9 @@ pub struct Given<'a> {
     pub name: String,
     pub fate: Fate,
     pub sight: Sight<'a>,
+    pub calendar: Calendar<'a>,
+    /// The one in force.
+    pub schedule: Option<&'a Schedule>,
     machines: HashMap<MachineKey, &'a Machine>,
 }
 
@@ -61,7 +67,22 @@ impl<'a> Given<'a> {
             _ => HashMap::new(),
         };
         let (clock, name) = (Clock::new(seen.now), pool_name(&pool.metadata));
-        Ok(Self { pool, spec: &pool.spec, status, seen, memory, clock, name, fate, sight, machines })
+        let calendar = Calendar::of(pool, clock.now);
+        let schedule = calendar.schedule(clock.now).filter(|_| fate == Fate::Lives);
+        Ok(Self {
+            pool,
+            spec: &pool.spec,
+            status,
+            seen,
+            memory,
+            clock,
+            name,
+            fate,
+            sight,
+            calendar,
+            schedule,
+            machines,
+        })
     }
 
     pub fn uid(&self) -> &'a str {
@@ -132,6 +153,13 @@ impl<'a> Given<'a> {
         self.spec.interruptions.drains_scale_in()
             && self.group().is_some_and(waits)
             && !self.memory.has_released(machine)
+    }
+
+    /// The machine that the operator runs on, if it is one of the group's.
+    pub fn own_machine(&self) -> Option<&'a MachineKey> {
+        let is_own = |node: &Arc<Node>| self.seen.own_node.as_ref() == Some(&node.id.name);
+        let (machine, _) = self.seen.nodes.iter().find(|(_, nodes)| nodes.iter().any(is_own))?;
+        self.machine(machine).is_some_and(Machine::counts).then_some(machine)
     }
 
     pub fn is_ready(&self, machine: &MachineKey) -> bool {

@@ -10,7 +10,7 @@ use super::cluster::{BYSTANDER, uid};
 use super::tally::{Case, note, note_if};
 use super::workloads::Kind;
 use super::world::{Doom, Simulation};
-use super::{care, rolling};
+use super::{calendar, care, rolling};
 use crate::api::annotations::BORROWED;
 use crate::api::{
     Author, Autoscaling, DeletionPolicy, Drain, FINALIZER, MachinePool, Management, Status, WhenNoRoom,
@@ -31,16 +31,18 @@ pub fn is_autoscaled(pool: &MachinePool, cloud: &Cloud) -> bool {
 
 /// The count that the pool should have, given the cloud's.
 pub fn goal(pool: &MachinePool, cloud: &Cloud) -> u32 {
-    let asked =
-        pool.replicas().filter(|(_, author)| *author != Author::Operator && !is_autoscaled(pool, cloud));
     match (is_deleted(pool), pool.spec.deletion_policy) {
-        (false, _) => pool.spec.clamp(asked.map_or(
-            cloud.group.target.saturating_sub_signed(rolling::offset(pool, cloud)),
-            |(replicas, _)| replicas,
-        )),
+        (false, _) => calendar::clamp(pool, cloud, unbounded(pool, cloud)),
         (true, DeletionPolicy::Delete) => 0,
         (true, DeletionPolicy::Retain) => cloud.group.target,
     }
+}
+
+fn unbounded(pool: &MachinePool, cloud: &Cloud) -> u32 {
+    let asked =
+        pool.replicas().filter(|(_, author)| *author != Author::Operator && !is_autoscaled(pool, cloud));
+    let count = asked.map(|(replicas, _)| replicas).or(calendar::borrowed_count(pool, cloud));
+    count.unwrap_or(cloud.group.target.saturating_sub_signed(rolling::offset(pool, cloud)))
 }
 
 pub fn is_deleted(pool: &MachinePool) -> bool {
@@ -57,7 +59,8 @@ pub fn has_finalizer(pool: &MachinePool) -> bool {
 
 /// Whether a shrink of the present group would need a confirmation, had nobody asked for it.
 pub fn is_large_shrink(pool: &MachinePool, cloud: &Cloud) -> bool {
-    let (target, goal) = (cloud.group.target, goal(pool, cloud));
+    let usual = if is_deleted(pool) { 0 } else { pool.spec.clamp(unbounded(pool, cloud)) };
+    let (target, goal) = (cloud.group.target, goal(pool, cloud).max(usual));
     let surplus =
         target.saturating_sub(goal).saturating_sub(rolling::offset(pool, cloud).max(0).unsigned_abs());
     surplus > 0 && (goal == 0 || surplus > pool.spec.scale_in.largest_unasked_shrink(target))
@@ -370,6 +373,7 @@ pub fn status(simulation: &Simulation, pool: &MachinePool, status: &Status) {
     note_if(status.departures.iter().any(|it| it.cause.as_deref() == Some("Surge")), Case::SurgeGivenBack);
     rolling::status(simulation, pool, status);
     care::status(simulation, pool, status);
+    calendar::status(simulation, pool, status);
     if status.rollout.is_none() && pool.spec.repair.is_none() {
         choice(simulation, pool, status);
     }

@@ -55,6 +55,7 @@ pub struct Origin {
 
 pub struct Cloud {
     flavor: Flavor,
+    pub now: Timestamp,
     pub group: Group,
     pub exists: bool,
     /// Places in the target that are left empty, after a removal that kept the target.
@@ -107,6 +108,7 @@ impl Cloud {
         let long_ago = now - Duration::from_hours(1);
         let mut cloud = Self {
             flavor,
+            now,
             group,
             exists: true,
             unfilled: 0,
@@ -154,6 +156,7 @@ impl Cloud {
     }
 
     pub fn advance(&mut self, now: Timestamp) {
+        self.now = now;
         while let Some(due) = self.next_due().filter(|&due| due <= now) {
             if let Some((change, as_of, _)) = self.operation.take_if(|(.., at)| *at == due) {
                 self.apply(&change, as_of, due);

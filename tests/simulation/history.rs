@@ -6,6 +6,7 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
+use super::calendar;
 use super::cloud::{INVALID_TAG, Image, LONGEST_LAG};
 use super::cluster::{self, BYSTANDER};
 use super::tally::{Case, note};
@@ -36,6 +37,10 @@ pub enum Event {
     ReplaceNode(usize, bool),
     /// Repair after a minute, with this `maxUnhealthy`; and a drain for Spot notices.
     Care(i32),
+    /// These bounds, from the next minute and for so many. With neither, there is no schedule.
+    SetSchedule(Option<u32>, Option<u32>, i64),
+    /// Likewise.
+    SetWindow(i64),
     /// The Nodes of a zone, or else all, stop being Ready or start again.
     Partition(Option<u32>, bool),
     /// A Node shows a condition that `repair` lists.
@@ -135,12 +140,17 @@ fn opening() -> impl Strategy<Value = Vec<Event>> {
     ];
     let owner =
         prop::sample::select(vec![Wait(0), Autoscale, Autoscaler(true), SetReplicas(Some(4), Via::Edit)]);
-    let rolling = (owner, rollout(), image(), 0..260u64);
+    let rolling = (owner.clone(), rollout(), image(), 0..260u64);
     let rolling = rolling
         .prop_map(|(owner, rollout, image, wait)| vec![owner, rollout, NewTemplate(Some(image)), Wait(wait)]);
     let ailing = (0..4, ailment(), ailment(), 0..200u64)
         .prop_map(|(most, one, other, wait)| vec![Care(most), Wait(20), one, other, Wait(wait)]);
-    prop_oneof![6 => Just(Vec::new()), 2 => prop::sample::select(openings), 4 => rolling, 2 => ailing]
+    let windowed = (1..4i64, 0..200u64).prop_map(|(minutes, wait)| {
+        vec![SetRollout(true, 2, 0), SetWindow(minutes), NewTemplate(Some(Image::Good)), Wait(wait)]
+    });
+    let sleeping = (owner, schedule(), 0..200u64)
+        .prop_map(|(owner, schedule, wait)| vec![owner, Wait(5), schedule, Wait(wait)]);
+    prop_oneof![6 => Just(Vec::new()), 2 => sleeping, 1 => windowed, 2 => prop::sample::select(openings), 4 => rolling, 2 => ailing]
 }
 
 fn ailment() -> impl Strategy<Value = Event> {
@@ -153,6 +163,19 @@ fn ailment() -> impl Strategy<Value = Event> {
         2 => machine().prop_map(SpotNotice),
         1 => prop::sample::select(vec![Jump(600), NewTemplate(Some(Image::NeverJoins))]),
     ]
+}
+
+fn schedule() -> impl Strategy<Value = Event> {
+    let bounds = [
+        (None, Some(0)),
+        (None, Some(0)),
+        (None, Some(2)),
+        (Some(7), None),
+        (Some(3), Some(5)),
+        (None, None),
+    ];
+    (prop::sample::select(bounds.to_vec()), 1..5i64)
+        .prop_map(|((min, max), minutes)| Event::SetSchedule(min, max, minutes))
 }
 
 fn rollout() -> impl Strategy<Value = Event> {
@@ -209,6 +232,7 @@ fn event() -> impl Strategy<Value = Event> {
         3 => select(vec![LoseGroup, Strip, HideOperations]),
         3 => weighted(0.7, image()).prop_map(NewTemplate),
         1 => rollout(),
+        1 => schedule(),
         2 => ailment(),
         1 => (machine(), prop::bool::weighted(0.8)).prop_map(|(node, on)| ReplaceNode(node, on)),
         1 => prop_oneof![Just(ReplaceOlder), Just(Autoscale), machine().prop_map(Backdate), (0..3usize).prop_map(Quota)],
@@ -255,7 +279,11 @@ impl Event {
                 LoseGroup | DeletePool | AddPool(_) | Rename | RestoreFromBackup(_) | SetManagement(_)
             )
         {
-            simulation.past.steady_count = None;
+            (simulation.past.steady_count, simulation.past.evening_count) = (None, None);
+        }
+        if matches!(self, SetSchedule(..)) {
+            (simulation.past.steady_count, simulation.past.evening_count) =
+                (None, calendar::evening_count(simulation));
         }
         if !self.edit_pool(simulation) {
             self.befall(simulation);
@@ -291,7 +319,17 @@ impl Event {
                 pool.spec.interruptions = serde_json::from_value(json!({"spot": "Drain"})).unwrap();
                 pool.spec.node_startup_timeout = Some(Duration::from_secs(90).into());
             }
-            Self::ReplaceOlder => cluster::annotate(pool, REPLACE_OLDER_THAN, Some(now.to_string())),
+            Self::SetSchedule(min, max, minutes) => {
+  let (_, mut schedule) = calendar::period(*now, minutes);
+  (schedule["minReplicas"], schedule["maxReplicas"]) = (min.into(), max.into());
+  pool.spec.schedules = min.or(max).map(|_| serde_json::from_value(schedule).unwrap()).into_iter().collect();
+}
+Self::SetWindow(minutes) => {
+  let (times, window) = calendar::period(*now, minutes);
+  pool.spec.rollout.get_or_insert_default().windows = vec![serde_json::from_value(window).unwrap()];
+  past.window = Some(times);
+}
+Self::ReplaceOlder => cluster::annotate(pool, REPLACE_OLDER_THAN, Some(now.to_string())),
             Self::SetTag(key, value) => {
                 pool.spec.tags.remove(key);
                 pool.spec.tags.extend(value.map(|value| (key.into(), value.into())));

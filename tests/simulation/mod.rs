@@ -6,6 +6,7 @@
 //! `PROPTEST_CASES` sets how many histories each test plays, and `PROPTEST_RNG_SEED` which. One that fails is
 //! cut down, and then played again with every write printed.
 
+mod calendar;
 mod care;
 mod checks;
 mod cloud;
@@ -87,6 +88,7 @@ fn play_one(flavor: Flavor, start: Start, history: Vec<(Event, u32)>, is_traced:
         run_for(simulation, wait + TICK * ticks);
     }
 
+    run_for(simulation, calendar::time_left(simulation));
     // First the cloud answers again, while all that can hold a drain up stays.
     let Faults { refuses_nodes, refused_machine, hides_operations, .. } =
         std::mem::take(&mut simulation.faults);
@@ -98,6 +100,7 @@ fn play_one(flavor: Flavor, start: Start, history: Vec<(Event, u32)>, is_traced:
 
     simulation.faults = Faults::default();
     simulation.free_workloads();
+    simulation.drop_windows();
     come_to_rest(simulation);
     let failed = simulation
         .holder()
@@ -108,6 +111,7 @@ fn play_one(flavor: Flavor, start: Start, history: Vec<(Event, u32)>, is_traced:
         come_to_rest(simulation);
     }
     rest::at_rest(simulation);
+    calendar::count_is_back(simulation);
 }
 
 fn play(flavor: Flavor) {

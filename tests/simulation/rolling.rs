@@ -133,8 +133,11 @@ pub fn count_is_kept(
 ) {
     match (has_note(pool), note_of(borrowed).is_some()) {
         (false, true) => {
-            past.steady_count = Some(goal)
-                .filter(|&goal| goal == cloud.group.target && !cloud.was_disturbed_after(*now - LONGEST_LAG))
+            past.steady_count = Some(goal).filter(|&goal| {
+                pool.spec.schedules.is_empty()
+                    && goal == cloud.group.target
+                    && !cloud.was_disturbed_after(*now - LONGEST_LAG)
+            })
         }
         (true, false) if let Some(count) = past.steady_count.take().filter(|_| !past.was_misled) => {
             assert_eq!(pool.spec.clamp(cloud.group.target), count, "the count was not kept");

@@ -19,6 +19,7 @@ cases! {
     TargetChecked, TargetExcused, CancelledByNumber, EndedEmpty, EndedOnTimeout, LastPlaceTaken, LastTurnTaken,
     RoomChecked, EvictedBesideVeto, CordonLifted, NodeDeleted, GroupMade, GroupDeleted, ShrinkHeld, DoubtHeld,
     OutdatedChosen, GrewWhileStuck, BoundGivenBack, ReadyAtRest, StalledAtRest, IdleAtRest, Surged, ServingChecked, CanaryProven, RolloutFailed, SurgeGivenBack, CountKept, AutoscalerActed, NewNodeKept, RepairChecked, RepairBraked, Interrupted,
+    Scheduled, WindowChecked, CountBack,
 }
 
 thread_local! {

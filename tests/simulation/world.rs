@@ -1,6 +1,7 @@
 //! Everything that exists in a history, and the passing of time.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -86,6 +87,10 @@ pub struct Past {
     pub watched_since: Timestamp,
     /// Since when each machine has had no Ready Node, or has shown a symptom.
     pub ill_since: BTreeMap<String, Timestamp>,
+    /// The last window that a user set.
+    pub window: Option<Range<Timestamp>>,
+    /// The count when a schedule was added, unless anyone has had a say in it since.
+    pub evening_count: Option<u32>,
 }
 
 pub struct Doom {
@@ -328,6 +333,14 @@ impl Simulation {
     pub fn set_undecodable(&mut self, on: bool) {
         self.cluster.undecodable = self.cluster.pools.first().filter(|_| on).map(|pool| uid(pool).to_owned());
         self.cluster.version += 1;
+    }
+
+    pub fn drop_windows(&mut self) {
+        for pool in self.cluster.pools.clone() {
+            let mut pool = MachinePool::clone(&pool);
+            pool.spec.rollout.iter_mut().for_each(|rollout| rollout.windows.clear());
+            self.cluster.store(pool);
+        }
     }
 
     /// Ends whatever holds a drain up. None of it wakes a pool.

@@ -950,6 +950,41 @@ spec:
                     - Keep
                     - Replace
                     type: string
+                  windows:
+                    description: When outdated and expired machines may be replaced. Unset means at any time.
+                    items:
+                      properties:
+                        end:
+                          description: When it ends, likewise. Where the two coincide, the end wins.
+                          maxLength: 128
+                          type: string
+                          x-kubernetes-validations:
+                          - message: use five cron fields, such as "0 20 * * MON-FRI"; the zone goes in timeZone
+                            rule: >-
+                              self.matches('^
+                              *(@(yearly|annually|monthly|weekly|daily|midnight|hourly)|([*?](/[0-9]{1,2})?|([0-9]{1,2}|[A-Za-z]{3})(-([0-9]{1,2}|[A-Za-z]{3}))?(/[0-9]{1,2})?(,([0-9]{1,2}|[A-Za-z]{3})(-([0-9]{1,2}|[A-Za-z]{3}))?(/[0-9]{1,2})?)*)( +([*?](/[0-9]{1,2})?|([0-9]{1,2}|[A-Za-z]{3})(-([0-9]{1,2}|[A-Za-z]{3}))?(/[0-9]{1,2})?(,([0-9]{1,2}|[A-Za-z]{3})(-([0-9]{1,2}|[A-Za-z]{3}))?(/[0-9]{1,2})?)*)){4}) *$')
+                        start:
+                          description: "When it begins, as a CronJob's schedule: minute, hour, day, month and weekday."
+                          maxLength: 128
+                          type: string
+                          x-kubernetes-validations:
+                          - message: use five cron fields, such as "0 20 * * MON-FRI"; the zone goes in timeZone
+                            rule: >-
+                              self.matches('^
+                              *(@(yearly|annually|monthly|weekly|daily|midnight|hourly)|([*?](/[0-9]{1,2})?|([0-9]{1,2}|[A-Za-z]{3})(-([0-9]{1,2}|[A-Za-z]{3}))?(/[0-9]{1,2})?(,([0-9]{1,2}|[A-Za-z]{3})(-([0-9]{1,2}|[A-Za-z]{3}))?(/[0-9]{1,2})?)*)( +([*?](/[0-9]{1,2})?|([0-9]{1,2}|[A-Za-z]{3})(-([0-9]{1,2}|[A-Za-z]{3}))?(/[0-9]{1,2})?(,([0-9]{1,2}|[A-Za-z]{3})(-([0-9]{1,2}|[A-Za-z]{3}))?(/[0-9]{1,2})?)*)){4}) *$')
+                        timeZone:
+                          description: A name such as Europe/Berlin. Unset means UTC.
+                          maxLength: 64
+                          type: string
+                      required:
+                      - end
+                      - start
+                      type: object
+                      x-kubernetes-validations:
+                      - message: start and end are the same, so it would never begin
+                        rule: self.start != self.end
+                    maxItems: 16
+                    type: array
                 type: object
               scaleIn:
                 default:
@@ -1013,6 +1048,68 @@ spec:
                     - Wait
                     type: string
                 type: object
+              schedules:
+                description: >-
+                  Other bounds for certain times, such as a maximum of zero at night. The first
+                  that is in force wins.
+                items:
+                  properties:
+                    end:
+                      description: When it ends, likewise. Where the two coincide, the end wins.
+                      maxLength: 128
+                      type: string
+                      x-kubernetes-validations:
+                      - message: use five cron fields, such as "0 20 * * MON-FRI"; the zone goes in timeZone
+                        rule: >-
+                          self.matches('^
+                          *(@(yearly|annually|monthly|weekly|daily|midnight|hourly)|([*?](/[0-9]{1,2})?|([0-9]{1,2}|[A-Za-z]{3})(-([0-9]{1,2}|[A-Za-z]{3}))?(/[0-9]{1,2})?(,([0-9]{1,2}|[A-Za-z]{3})(-([0-9]{1,2}|[A-Za-z]{3}))?(/[0-9]{1,2})?)*)( +([*?](/[0-9]{1,2})?|([0-9]{1,2}|[A-Za-z]{3})(-([0-9]{1,2}|[A-Za-z]{3}))?(/[0-9]{1,2})?(,([0-9]{1,2}|[A-Za-z]{3})(-([0-9]{1,2}|[A-Za-z]{3}))?(/[0-9]{1,2})?)*)){4}) *$')
+                    maxReplicas:
+                      description: Stands in for the spec's maxReplicas meanwhile, and wins over its minReplicas.
+                      format: int32
+                      maximum: 10000.0
+                      minimum: 0.0
+                      type: integer
+                    minReplicas:
+                      description: Stands in for the spec's minReplicas meanwhile, and wins over its maxReplicas.
+                      format: int32
+                      maximum: 10000.0
+                      minimum: 0.0
+                      type: integer
+                    name:
+                      description: What status calls it.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    start:
+                      description: "When it begins, as a CronJob's schedule: minute, hour, day, month and weekday."
+                      maxLength: 128
+                      type: string
+                      x-kubernetes-validations:
+                      - message: use five cron fields, such as "0 20 * * MON-FRI"; the zone goes in timeZone
+                        rule: >-
+                          self.matches('^
+                          *(@(yearly|annually|monthly|weekly|daily|midnight|hourly)|([*?](/[0-9]{1,2})?|([0-9]{1,2}|[A-Za-z]{3})(-([0-9]{1,2}|[A-Za-z]{3}))?(/[0-9]{1,2})?(,([0-9]{1,2}|[A-Za-z]{3})(-([0-9]{1,2}|[A-Za-z]{3}))?(/[0-9]{1,2})?)*)( +([*?](/[0-9]{1,2})?|([0-9]{1,2}|[A-Za-z]{3})(-([0-9]{1,2}|[A-Za-z]{3}))?(/[0-9]{1,2})?(,([0-9]{1,2}|[A-Za-z]{3})(-([0-9]{1,2}|[A-Za-z]{3}))?(/[0-9]{1,2})?)*)){4}) *$')
+                    timeZone:
+                      description: A name such as Europe/Berlin. Unset means UTC.
+                      maxLength: 64
+                      type: string
+                  required:
+                  - end
+                  - name
+                  - start
+                  type: object
+                  x-kubernetes-validations:
+                  - message: start and end are the same, so it would never begin
+                    rule: self.start != self.end
+                  - message: set minReplicas, maxReplicas or both
+                    rule: has(self.minReplicas) || has(self.maxReplicas)
+                  - message: minReplicas is above maxReplicas
+                    rule: "!has(self.minReplicas) || !has(self.maxReplicas) || self.minReplicas <= self.maxReplicas"
+                maxItems: 16
+                type: array
+                x-kubernetes-validations:
+                - message: give each schedule a name of its own
+                  rule: self.all(one, self.exists_one(other, other.name == one.name))
               tags:
                 additionalProperties:
                   type: string
@@ -1511,6 +1608,12 @@ spec:
                     description: When the present attempt began.
                     format: date-time
                     type: string
+                  awaitingWindow:
+                    default: 0
+                    description: How many more wait for a window.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
                   canary:
                     description: The first machine of the attempt, until its workloads have recovered.
                     properties:
@@ -1650,6 +1753,20 @@ spec:
                 - settings
                 - started
                 - templateChanges
+                type: object
+              schedule:
+                description: The schedule that is in force. Absent when none is.
+                properties:
+                  name:
+                    description: Its name.
+                    type: string
+                  until:
+                    description: When it ends, or one that comes before it in the list begins.
+                    format: date-time
+                    type: string
+                required:
+                - name
+                - until
                 type: object
               selector:
                 description: A label selector that matches no pod. A HorizontalPodAutoscaler demands one.

@@ -75,6 +75,9 @@ pub struct Status {
     #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "lenient::entries")]
     pub notices: Vec<NoticeStatus>,
 
+    /// The schedule that is in force. Absent when none is.
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "lenient::or_nothing")]
+    pub schedule: Option<ScheduleStatus>,
     /// A label selector that matches no pod. A HorizontalPodAutoscaler demands one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub selector: Option<String>,
@@ -163,6 +166,14 @@ pub struct Autoscaler {
     /// The last count written through /scale that the operator answered. It answers each value once.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answered_scale: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct ScheduleStatus {
+    /// Its name.
+    pub name: String,
+    /// When it ends, or one that comes before it in the list begins.
+    pub until: Timestamp,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]

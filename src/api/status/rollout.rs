@@ -13,6 +13,9 @@ pub struct RolloutStatus {
     pub replaced: u32,
     /// How many have yet to be, with those that are being drained.
     pub remaining: u32,
+    /// How many more wait for a window.
+    #[serde(default)]
+    pub awaiting_window: u32,
     /// How many more should be, and are passed over.
     pub passed_over: u32,
     /// Why the first few of those are.

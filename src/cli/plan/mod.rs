@@ -3,6 +3,8 @@
 mod report;
 mod warnings;
 
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, Zoned};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
@@ -34,6 +36,9 @@ pub struct Args {
     #[arg(long, conflicts_with = "replicas")]
     delete: bool,
 
+    /// Plan for this moment, such as 2030-01-31T22:00:00Z or '2030-01-31T22:00[Europe/Berlin]'
+    #[arg(long, value_parser = moment, value_name = "TIME")]
+    at: Option<Timestamp>,
     /// How to print the plan
     #[arg(long, short, default_value = "text", value_name = "FORMAT")]
     output: Format,
@@ -63,6 +68,12 @@ enum Format {
     Markdown,
 }
 
+fn moment(text: &str) -> Result<Timestamp, &'static str> {
+    let time = text.parse().or_else(|_| text.parse().map(|time: Zoned| time.timestamp())).ok();
+    let is_sensible = |time: &Timestamp| (2000..3000).contains(&TimeZone::UTC.to_datetime(*time).year());
+    time.filter(is_sensible).ok_or("expected a time with its offset or zone, such as 2030-01-31T22:00:00Z")
+}
+
 pub async fn run(args: Args) -> Result<ExitCode> {
     let (cluster, mut proposals) = match args.delete {
         true => args.input.try_deleting(&args.connection).await?,
@@ -71,7 +82,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     if let (Some(replicas), [named]) = (args.replicas, &mut proposals[..]) {
         *named = cluster.try_scale(named.pool.clone(), replicas).await?;
     }
-    let report = args.operator.report(cluster, &proposals, &[]).await?;
+    let report = args.operator.report(cluster, &proposals, &[], args.at).await?;
     match args.output {
         Format::Text => report.text().print()?,
         Format::Json => terminal::print_json(&report)?,
@@ -90,6 +101,7 @@ impl Operator {
         cluster: Cluster,
         proposals: &[Proposal],
         requested: &[NodeId],
+        at: Option<Timestamp>,
     ) -> Result<Report> {
         let pools: Vec<_> = proposals.iter().map(|proposal| proposal.pool.clone()).collect();
         let installation = Installation {
@@ -97,7 +109,7 @@ impl Operator {
             cluster_autoscaler_status: self.autoscaler.cluster_autoscaler_status,
             node_name: cluster.operator_node().await?,
         };
-        let forecasts = preview::forecast(cluster, installation, &pools, requested).await?;
+        let forecasts = preview::forecast(cluster, installation, &pools, requested, at).await?;
         Ok(Report::new(
             proposals.iter().zip(forecasts).map(|(proposal, it)| Entry::new(proposal, it)).collect(),
         ))

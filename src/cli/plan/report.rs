@@ -84,10 +84,12 @@ impl Report {
     /// In a fleet, the pools with nothing to say are only counted.
     fn noteworthy(&self) -> impl Iterator<Item = &Entry> {
         self.pools.iter().filter(|entry| {
-            let has_news = entry
-                .forecast
-                .iter()
-                .any(|it| !it.warnings.is_empty() || it.deletion.is_some() || it.rollout.is_some());
+            let has_news = entry.forecast.iter().any(|it| {
+                !it.warnings.is_empty()
+                    || it.deletion.is_some()
+                    || it.rollout.is_some()
+                    || !it.week.is_empty()
+            });
             self.pools.len() == 1 || entry.new || has_news || entry.verdict != Verdict::Unchanged
         })
     }
@@ -152,6 +154,9 @@ impl Entry {
             Some(deletion) => page.field(Tone::Warning, "delete", deletion),
             None => page.field(Tone::Plain, "owner", or_dash(forecast.owner.as_ref())),
         }
+        if let Some(schedule) = &forecast.schedule {
+            page.field(Tone::Plain, "schedule", schedule);
+        }
         for write in &forecast.writes {
             page.field(Tone::Good, "write", write);
         }
@@ -160,6 +165,9 @@ impl Entry {
         }
         if let Some(rollout) = &forecast.rollout {
             describe_rollout(rollout, page);
+        }
+        for (index, turn) in forecast.week.iter().enumerate() {
+            page.field(Tone::Plain, if index == 0 { "next" } else { "" }, turn);
         }
         if let Some(hold) = &forecast.hold {
             page.field(Tone::Bad, "held", format!("{}: {}", hold.reason, hold.message));

@@ -11,6 +11,7 @@ use crate::api::{Departure, MachinePool};
 use crate::cli::terminal::{Page, Tone, or_dash};
 use crate::cluster::Cluster;
 use crate::model::MachineKey;
+use crate::model::calendar::{Calendar, Turn};
 
 #[derive(Serialize)]
 pub struct Detail {
@@ -20,6 +21,10 @@ pub struct Detail {
     zones: BTreeMap<String, usize>,
     machines: Vec<Machine>,
     departures: Vec<Departure>,
+    /// The one in force.
+    schedule: Option<String>,
+    /// The next change by a schedule, and that by a window.
+    next: Vec<Turn>,
 }
 
 #[derive(Serialize)]
@@ -66,7 +71,12 @@ impl Detail {
             *zones.entry(zone).or_default() += 1;
         }
         let departures = pool.status.iter().flat_map(|status| status.departures.clone()).collect();
-        Ok(Self { summary: Summary::of(pool), zones, machines, departures })
+        let now = Timestamp::now();
+        let calendar = Calendar::of(pool, now);
+        let schedule = calendar.schedule(now).map(ToString::to_string);
+        let next =
+            calendar.next_schedule_turn(now).into_iter().chain(calendar.next_window_turn(now)).collect();
+        Ok(Self { summary: Summary::of(pool), zones, machines, departures, schedule, next })
     }
 
     pub fn page(&self) -> Page {
@@ -81,6 +91,10 @@ impl Detail {
         if let Some(rollout) = summary.rollout {
             page.field(Tone::Plain, "rollout", rollout);
         }
+        if let Some(schedule) = &self.schedule {
+            page.field(Tone::Plain, "schedule", schedule);
+        }
+        self.next.iter().for_each(|turn| page.field(Tone::Plain, "next", turn));
         if !self.zones.is_empty() {
             let zones: Vec<_> = self.zones.iter().map(|(zone, count)| format!("{count} in {zone}")).collect();
             page.field(Tone::Plain, "zones", zones.join(", "));

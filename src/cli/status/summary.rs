@@ -1,5 +1,6 @@
 //! What a pool says of itself, and whether that is up to date.
 
+use jiff::Timestamp;
 use kube::ResourceExt;
 use serde::Serialize;
 
@@ -8,6 +9,7 @@ use crate::api::{MachinePool, Reason, Status};
 use crate::cli::names::group_name;
 use crate::cli::terminal::{Tone, or_dash};
 use crate::controller::preview::Owner;
+use crate::model::calendar::Calendar;
 use crate::plan::reports_answered_hold;
 
 const PENDING: &str = "Pending";
@@ -120,8 +122,12 @@ impl Summary {
     }
 }
 
-/// An annotation moves no generation, so the two that change what the operator does are checked apart.
+/// An annotation moves no generation, so those that change what the operator does are checked apart.
 fn is_current(pool: &MachinePool, status: &Status) -> bool {
     let knows_pause = status.condition("Paused").is_some_and(|it| (it.status == "True") == pool.is_paused());
-    !pool.was_edited() && knows_pause && !reports_answered_hold(pool)
+    let now = Timestamp::now();
+    let knows_schedule = status.schedule.as_ref().map(|it| &it.name)
+        == Calendar::of(pool, now).schedule(now).map(|it| &it.name);
+    let knows_schedule = knows_schedule || pool.metadata.deletion_timestamp.is_some();
+    !pool.was_edited() && knows_pause && knows_schedule && !reports_answered_hold(pool)
 }

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::api::{Drain, Finding, MachinePool};
+use crate::model::calendar::Turn;
 use crate::model::{Group, Machine, Pod};
 use crate::plan::{self, Seen};
 
@@ -20,6 +21,10 @@ pub struct Forecast {
     pub departures: Vec<Leaver>,
     /// The machines that would then be replaced.
     pub rollout: Option<Rollout>,
+    /// The schedule in force.
+    pub schedule: Option<String>,
+    /// What schedules and windows bring in the next seven days.
+    pub week: Vec<Turn>,
     /// Why the operator would stop short of the spec.
     pub hold: Option<Finding>,
     pub warnings: Vec<String>,

@@ -5,6 +5,7 @@ mod rehearsal;
 mod rollout;
 mod room;
 
+use jiff::Timestamp;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
@@ -37,15 +38,16 @@ pub struct Installation {
 }
 
 /// Gives a forecast for each pool, or the reason why there can be none. `requested` are Nodes that are about
-/// to ask for their replacement.
+/// to ask for their replacement. `at` is the moment to plan for, if not the present.
 pub async fn forecast(
     cluster: Cluster,
     installation: Installation,
     pools: &[MachinePool],
     requested: &[NodeId],
+    at: Option<Timestamp>,
 ) -> Result<Vec<Result<Forecast>>> {
     let (waker, mut wakes) = Waker::new();
-    let context = Context::new(cluster, installation.into(), waker);
+    let context = Context::new(cluster, Settings { forecast_time: at, ..installation.into() }, waker);
     load(&context, pools).await?;
 
     // Every group is watched before any is waited for, so that they share their calls.
@@ -112,6 +114,7 @@ impl From<Installation> for Settings {
             cluster_autoscaler_status,
             node_name,
             aws_interruption_queues: Vec::new(),
+            forecast_time: None,
         }
     }
 }

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
@@ -18,6 +19,7 @@ use crate::api::{
     Autoscaling, DeletionPolicy, Departure, FINALIZER, Finding, MachinePool, Management, Reason, WhenNoRoom,
 };
 use crate::controller::pass::{self, World};
+use crate::model::calendar::Calendar;
 use crate::model::{
     Balancer, Bounds, Change, Evidence, Group, Lookup, Machine, MachineKey, NodeId, Obstacle, Phase, Request,
 };
@@ -31,6 +33,9 @@ const LONG_AGO: Timestamp = Timestamp::UNIX_EPOCH;
 
 /// Events for what a plan says in its own words.
 const RETOLD: [&str; 3] = ["DrainBlocked", "ReplicasIgnored", "ScaleIgnored"];
+
+const WEEK: Duration = Duration::from_hours(7 * 24);
+const MOST_TURNS: usize = 50;
 
 struct Rehearsal {
     pool: MachinePool,
@@ -82,14 +87,23 @@ pub(super) async fn rehearse(
 impl Rehearsal {
     fn begin(mut pool: MachinePool, mut seen: Seen) -> Result<Self> {
         check_sight(&pool, &seen)?;
+        let calendar = Calendar::of(&pool, seen.now);
+        let schedule = calendar.schedule(seen.now).map(ToString::to_string);
+        let week = calendar.turns(seen.now, seen.now.saturating_add(WEEK)?, MOST_TURNS);
         let status = pool.status.get_or_insert_default();
         // A write that is under way is planned anew, unless the read shows it already.
         let failures = std::mem::take(&mut status.writes).into_iter().filter_map(|write| {
             Some(format!("The operator's last try to {} failed: {}", write.summary, write.error?.message))
         });
         let before = seen.group().map(|group| Size::from(&**group));
-        let forecast =
-            Forecast { before, after: before, warnings: failures.collect(), ..Forecast::default() };
+        let forecast = Forecast {
+            before,
+            after: before,
+            schedule,
+            week,
+            warnings: failures.collect(),
+            ..Forecast::default()
+        };
         seen.read_only =
             status.condition("Ready").is_some_and(|it| it.reason == Reason::ReadOnly.to_string());
         (seen.fresh, seen.holds_rollout) = (true, true);

@@ -28,8 +28,17 @@ pub(super) async fn foresee(
             Err(need) => world.look_up(pool, need, seen).await?,
         }
     };
-    let Outline { order, passed_over, surge, unavailable, most_machines, obstacle, own_rollout, ageless } =
-        outline;
+    let Outline {
+        order,
+        passed_over,
+        surge,
+        unavailable,
+        most_machines,
+        obstacle,
+        own_rollout,
+        awaits_window,
+        ageless,
+    } = outline;
     let nodes = |machine: &Machine, seen: &Seen| -> Vec<_> {
         seen.nodes
             .get(&machine.provider_id.key())
@@ -52,6 +61,11 @@ pub(super) async fn foresee(
         Some(Rollout { order, passed_over, max_surge: surge, max_unavailable: unavailable, most_machines });
     forecast.hold = obstacle;
     forecast.warnings.extend(own_rollout.map(|it| format!("The rollout waits for the cloud to end {it}.")));
+    forecast.warnings.extend(
+        awaits_window.then(|| {
+            "Machines that are outdated, expired or due for maintenance wait for a window.".to_owned()
+        }),
+    );
     if ageless > 0 {
         forecast.warnings.push(format!(
             "The cloud does not give the age of {ageless} of the machines, so those do not count as old."

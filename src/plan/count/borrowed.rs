@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::scheduled::CountDebt;
 use super::surge::{Surge, difference};
 use crate::api::annotations::BORROWED;
 use crate::plan::given::{Fate, Given, Sight};
@@ -14,6 +15,8 @@ pub struct Borrowed {
     pub max: Option<Debt>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub surge: Option<Surge>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub count: Option<CountDebt>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub hook: bool,
 }
@@ -28,25 +31,35 @@ pub struct Debt {
     /// It made way for a rollout, and not for the count.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub for_rollout: bool,
+    /// Or for a schedule.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub for_schedule: bool,
 }
 
 impl Debt {
-    /// The debt once a bound is sent from `now` to `sent`. One that the spec `stated` is owed only for a rollout.
+    /// The debt once a bound is sent from `now` to `sent`. One that the spec `stated` is owed only for a rollout
+    /// or a schedule.
     pub fn after(
         debt: Option<&Self>,
+        given: &Given,
         stated: Option<u32>,
-        now: u32,
-        sent: u32,
+        (now, sent): (u32, u32),
         for_rollout: bool,
     ) -> Option<Self> {
-        if stated.is_some_and(|stated| stated == sent || !for_rollout) {
+        let for_schedule = given.schedule.is_some() || debt.is_some_and(|debt| debt.for_schedule);
+        if stated.is_some_and(|stated| stated == sent || !for_rollout && !for_schedule) {
             return debt.cloned();
         }
         let mut left: Vec<_> = debt.iter().flat_map(|debt| debt.left.clone()).chain([sent]).collect();
         left.sort_unstable();
         left.dedup();
         let (was, for_rollout) = debt.map_or((now, for_rollout), |debt| (debt.was, debt.for_rollout));
-        Some(Self { was: stated.unwrap_or(was), left, for_rollout })
+        Some(Self {
+            was: stated.unwrap_or(was),
+            left,
+            for_rollout: for_rollout && !for_schedule,
+            for_schedule,
+        })
     }
 
     /// Nothing, if the bound is back where it was, or someone else has set it since.
@@ -59,11 +72,18 @@ impl Borrowed {
     /// A debt is struck off only on a read that `is_settled`.
     pub fn read(given: &Given, is_settled: bool) -> Self {
         let noted = given.pool.annotation(BORROWED).and_then(|json| serde_json::from_str::<Self>(json).ok());
-        let Self { min, max, surge, hook } = noted.unwrap_or_default();
+        let Self { min, max, surge, count, hook } = noted.unwrap_or_default();
         let surge = surge.filter(|_| given.fate != Fate::DeletesGroup).map(|surge| surge.meeting(given));
         // A bound that the spec states is no longer the cloud's to get back.
         let owed = |debt: Debt, stated: Option<u32>| {
-            (debt.for_rollout || stated.is_none()).then(|| Debt { was: stated.unwrap_or(debt.was), ..debt })
+            let for_schedule = debt.for_schedule || given.schedule.is_some();
+            let (was, for_rollout) = (stated.unwrap_or(debt.was), debt.for_rollout && !for_schedule);
+            (for_rollout || for_schedule || stated.is_none()).then_some(Debt {
+                was,
+                for_rollout,
+                for_schedule,
+                ..debt
+            })
         };
         let min = min.and_then(|debt| owed(debt, given.spec.min_replicas));
         let max = max.and_then(|debt| owed(debt, given.spec.max_replicas));
@@ -72,10 +92,11 @@ impl Borrowed {
                 min: min.and_then(|debt| debt.at(group.bounds?.min)),
                 max: max.and_then(|debt| debt.at(group.bounds?.max)),
                 surge,
+                count,
                 hook,
             },
             Sight::Missing { .. } if is_settled => Self::default(),
-            _ => Self { min, max, surge, hook },
+            _ => Self { min, max, surge, count, hook },
         }
     }
 
@@ -116,7 +137,8 @@ impl Borrowed {
         let bounds =
             (!debts.is_empty()).then(|| format!("The operator has not put back the cloud's {debts}."));
         let surge = self.surge.as_ref().and_then(|surge| surge.reminder(given.target()));
+        let count = self.count.map(|debt| format!("A schedule has moved the count, which was {}.", debt.was));
         let hook = self.hook.then(|| "The group has the operator's termination hook.".to_owned());
-        bounds.into_iter().chain(surge).chain(hook).reduce(|one, other| format!("{one} {other}"))
+        bounds.into_iter().chain(surge).chain(count).chain(hook).reduce(|one, other| format!("{one} {other}"))
     }
 }

@@ -17,8 +17,11 @@ pub struct Held {
 
 pub fn weigh(given: &Given, last: Option<&Ledger>, mut ledger: Ledger, goal: &Goal) -> Held {
     let (pool, target, count) = (given.pool, ledger.target, goal.count);
-    let surplus = target.saturating_sub(goal.level());
-    if surplus <= given.spec.scale_in.largest_unasked_shrink(target) && (surplus == 0 || count > 0) {
+    // What a schedule takes away has been asked for.
+    let surplus = target.saturating_sub(goal.level().max(goal.usual.saturating_add_signed(goal.offset)));
+    if surplus <= given.spec.scale_in.largest_unasked_shrink(target)
+        && (surplus == 0 || count.max(goal.usual) > 0)
+    {
         ledger.hold = None;
     }
     if target <= count {
@@ -70,7 +73,7 @@ pub fn weigh(given: &Given, last: Option<&Ledger>, mut ledger: Ledger, goal: &Go
     let field = if goal.owner == Owner::Autoscaler { "raise maxReplicas" } else { "change replicas" };
     let message = format!(
         "{cause}, and going from {target} to {count} would remove {}. Either {field}, or {}",
-        machines(surplus),
+        machines(target.saturating_sub(goal.level())),
         how_to_confirm(given, count, is_usable)
     );
     let objection = Some(Finding::new(Reason::ShrinkNeedsConfirmation, message));

@@ -85,6 +85,10 @@ pub fn weigh(given: &Given, group: &Group, last: Option<Ledger>, goal: &Goal) ->
     } else if target < last.target.min(goal.level()) && !group.limits.reclaims_lower_target {
         (ledger, effects) = drifted(given, ledger, goal);
     }
+    if let Some(schedule) = given.schedule.filter(|_| asked_anew && goal.count != goal.usual) {
+        let message = format!("Scaling to {} has no effect while schedule {schedule}.", goal.usual);
+        effects.notices.push(Notice::warning("ScaleIgnored", message));
+    }
     conclude(given, Some(&last), ledger, goal, effects)
 }
 

@@ -7,6 +7,7 @@ mod hold;
 mod ledger;
 mod owner;
 mod ownership;
+mod scheduled;
 mod surge;
 #[cfg(test)]
 mod tests;
@@ -19,6 +20,7 @@ pub use owner::Owner;
 pub use ownership::{Ownership, ownership};
 pub use surge::{Newcomer, Surge, difference};
 
+use self::scheduled::CountDebt;
 use super::gate::{Gate, Idleness};
 use super::given::{Fate, Given};
 use super::journal::{Journal, Trust};
@@ -62,8 +64,17 @@ pub fn settle<'a>(
     owner: Owner,
 ) -> Count<'a> {
     let is_settled = gate.is_open() && trust == Trust::Settled;
-    let owed = Borrowed::read(given, is_settled);
-    let goal_at = |target| Goal::new(given, owner, target, owed.offset_at(given, target));
+    // Whatever was agreed before, taking the group is an adoption.
+    let last = record.ledger.clone().filter(|_| Rival::of(given.pool).holds);
+    let last = last.map(|ledger| ledger::carry_over(given, ledger, journal, owner));
+    let mut owed = Borrowed::read(given, is_settled);
+    if let Some(group) = given.group().filter(|_| is_settled && given.fate != Fate::LetsGo) {
+        let found = group.target.saturating_sub_signed(owed.offset_at(given, group.target));
+        let is_followed = owner == Owner::Nobody && given.fate == Fate::Lives;
+        owed.count =
+            CountDebt::review(owed.count, given, group, last.as_ref(), found).filter(|_| is_followed);
+    }
+    let goal_at = |target| Goal::new(given, owner, &owed, target, owed.offset_at(given, target));
     let (goal, expected) = (goal_at(given.target()), goal_at(journal.expected_target(given)));
     let lost_surge = is_settled
         && owner != Owner::Autoscaler
@@ -74,9 +85,6 @@ pub fn settle<'a>(
         Some(group) => anchor(given, group, goal, owed),
         None => (goal, owed),
     };
-    // Whatever was agreed before, taking the group is an adoption.
-    let last = record.ledger.clone().filter(|_| Rival::of(given.pool).holds);
-    let last = last.map(|ledger| ledger::carry_over(given, ledger, journal, owner));
     let unweighed = Count {
         goal,
         shrinks_to: if is_settled { goal.aim() } else { expected.aim() },
@@ -124,7 +132,13 @@ fn anchor(given: &Given, group: &Group, goal: Goal, mut owed: Borrowed) -> (Goal
     let goal = owed.surge.as_ref().map_or(goal, |surge| {
         // A refill that the cloud takes from nobody but its autoscaler is left to that.
         let least = if goal.can_grow(group) { i32::MIN } else { 0 };
-        Goal::new(given, goal.owner, group.target, goal.offset.clamp(least, surge.accounted(given, group)))
+        Goal::new(
+            given,
+            goal.owner,
+            &owed,
+            group.target,
+            goal.offset.clamp(least, surge.accounted(given, group)),
+        )
     });
     owed.surge = owed.surge.map(|surge| surge.settled(group, goal.offset));
     owed.max.iter_mut().for_each(|debt| debt.for_rollout &= goal.count <= debt.was);

@@ -94,8 +94,9 @@ fn news(last: Option<&Autoscaler>, now: Option<&Autoscaler>) -> Option<Notice> {
 }
 
 fn with_copy(given: &Given, group: &Group, journal: &Journal, ownership: Ownership) -> Ownership {
-    let offset = Borrowed::read(given, false).offset_at(given, group.target);
-    let count = given.spec.clamp(group.target.saturating_sub_signed(offset)).min(MOST_REPLICAS);
+    let owed = Borrowed::read(given, false);
+    let found = group.target.saturating_sub_signed(owed.offset_at(given, group.target));
+    let count = given.spec.clamp(owed.count.map_or(found, |debt| debt.was)).min(MOST_REPLICAS);
     let (replicas, author, autoscaler) = match (given.pool.replicas(), ownership.autoscaler.clone()) {
         (None, _) => return Ownership { copy: Some(count), ..ownership },
         // During an upgrade the target can hold a surge, and whoever scaled from there would start too high.

@@ -6,6 +6,7 @@ mod health;
 mod inventory;
 mod parting;
 mod rolling;
+mod schedule;
 mod stages;
 #[cfg(test)]
 mod tests;
@@ -27,7 +28,7 @@ pub fn plan(given: &Given, record: &Record, stages: Stages) -> Plan {
     let finding = verdict::verdict(given, &stages, &parting);
     let status = status(given, &stages, &parting, &finding);
     let edit = edit::edit(given, &stages, &parting);
-    let own = effects(given, &stages, &finding);
+    let own = effects(given, &stages, &finding).and(schedule::effects(given, &stages.count.goal));
 
     let Stages {
         ownership,
@@ -83,6 +84,7 @@ fn status(given: &Given, stages: &Stages, parting: &Parting, finding: &Finding) 
         rollout: rollout.status.clone(),
         repair: stages.due.repair.clone(),
         notices: stages.notices.clone(),
+        schedule: schedule::status(given),
         conditions: conditions::all(
             given,
             &verdict::with_postscripts(given, stages, finding),

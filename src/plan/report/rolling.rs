@@ -3,6 +3,7 @@
 use super::conditions::{Statement, state};
 use super::stages::Stages;
 use crate::api::{Finding, Reason, RolloutStatus};
+use crate::model::calendar::spoken;
 use crate::model::{Group, Phase};
 use crate::plan::departure::Cause;
 use crate::plan::gate::edit_refused;
@@ -29,6 +30,7 @@ pub fn retell(given: &Given, group: &Group, stages: &Stages, finding: Finding) -
         .due
         .stall
         .clone()
+        .or(given.calendar.flaw.clone())
         .filter(|it| !is_growing || finding.reason == MachinesUnhealthy || it.reason == RepairSuspended);
     let refusal = stages.hints.failure.as_deref().map(|it| Finding::new(ClusterRefused, edit_refused(it)));
     if let Some(stall) = unmet.or(status.and_then(stall)).or(refusal) {
@@ -36,7 +38,9 @@ pub fn retell(given: &Given, group: &Group, stages: &Stages, finding: Finding) -
     }
     let interrupted = stages.roster.departures.iter().filter(|it| it.cause == Cause::Interrupted).count();
     match status.filter(|status| is_under_way(stages, status)) {
-        Some(status) if status.outdated => Finding::new(RollingOut, progress(status)),
+        Some(status) if status.outdated && (status.remaining > 0 || status.awaiting_window == 0) => {
+            Finding::new(RollingOut, progress(status))
+        }
         _ if finding.reason == MachinesUnhealthy => finding,
         Some(status) if !is_growing => Finding::new(InSync, progress(status)),
         None if !is_growing && interrupted > 0 => Finding::new(
@@ -50,9 +54,11 @@ pub fn retell(given: &Given, group: &Group, stages: &Stages, finding: Finding) -
     }
 }
 
-/// It is not, if all that is left is passed over.
+/// It is not, if all that is left is passed over or waits for a window.
 fn is_under_way(stages: &Stages, status: &RolloutStatus) -> bool {
-    status.remaining > 0 || status.passed_over == 0 || stages.count.borrowed.surge.is_some()
+    status.remaining > 0
+        || status.passed_over + status.awaiting_window == 0
+        || stages.count.borrowed.surge.is_some()
 }
 
 fn stall(status: &RolloutStatus) -> Option<Finding> {
@@ -74,12 +80,12 @@ fn progress(status: &RolloutStatus) -> String {
     format!(
         "Replaced {} of {}.{waiting}",
         status.replaced,
-        machines(status.replaced.saturating_add(status.remaining))
+        machines(status.replaced.saturating_add(status.remaining).saturating_add(status.awaiting_window))
     )
 }
 
 /// What is worth knowing whatever else the pool reports.
-pub fn postscripts(Stages { rollout, due, .. }: &Stages) -> impl Iterator<Item = String> {
+pub fn postscripts(given: &Given, Stages { rollout, due, .. }: &Stages) -> impl Iterator<Item = String> {
     let passed_over = rollout.status.as_ref().and_then(|status| status.passed_over_because.as_ref());
     let ageless = (due.ageless > 0).then(|| {
         format!(
@@ -87,7 +93,19 @@ pub fn postscripts(Stages { rollout, due, .. }: &Stages) -> impl Iterator<Item =
             machines(due.ageless)
         )
     });
-    passed_over.map(|these| format!("Not replaced for now: {these}.")).into_iter().chain(ageless)
+    let waiting =
+        rollout.status.as_ref().map(|status| status.awaiting_window).filter(|&count| count > 0).map(
+            |count| {
+                let turn = given.calendar.next_window_turn(given.clock.now);
+                let when = turn.map(|turn| format!(", which opens {}", spoken(&turn.at))).unwrap_or_default();
+                format!("The replacement of {} waits for a window{when}.", machines(count))
+            },
+        );
+    passed_over
+        .map(|these| format!("Not replaced for now: {these}."))
+        .into_iter()
+        .chain(ageless)
+        .chain(waiting)
 }
 
 /// The condition `UpToDate`.
@@ -102,7 +120,8 @@ pub fn currency(given: &Given, stages: &Stages) -> Statement {
     match (status.filter(|status| is_under_way(stages, status)), outdated) {
         (Some(status), _) => say(Some(false), "RollingOut", progress(status)),
         _ if due > 0 => {
-            let message = [format!("{} to replace.", machines(due))].into_iter().chain(postscripts(stages));
+            let message =
+                [format!("{} to replace.", machines(due))].into_iter().chain(postscripts(given, stages));
             say(Some(false), "MachinesOutdated", message.collect::<Vec<_>>().join(" "))
         }
         (None, Some(0)) => say(Some(true), "AllUpToDate", String::new()),

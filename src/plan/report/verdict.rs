@@ -2,7 +2,7 @@
 
 use super::parting::Parting;
 use super::stages::Stages;
-use super::{health, rolling};
+use super::{health, rolling, schedule};
 use crate::api::{Action, Finding, Outlook, Reason, Write};
 use crate::model::{Group, Machine};
 use crate::plan::count::Owner;
@@ -56,13 +56,14 @@ pub fn with_postscripts(given: &Given, stages: &Stages, finding: &Finding) -> Fi
     let homeless = homeless.map(|pods| format!("No Node has room for {pods}, which replace evicted pods."));
     let parts = [
         Some(finding.message.clone()),
+        schedule::postscript(given, &stages.count.goal),
         homeless,
         stages.borrowed().reminder(given).filter(|_| is_hands_off),
         release,
     ];
     Finding::new(
         finding.reason,
-        parts.into_iter().flatten().chain(rolling::postscripts(stages)).collect::<Vec<_>>().join(" "),
+        parts.into_iter().flatten().chain(rolling::postscripts(given, stages)).collect::<Vec<_>>().join(" "),
     )
 }
 
@@ -89,6 +90,7 @@ fn idle(given: &Given, group: &Group, stages: &Stages, idleness: Idleness) -> Fi
             .bar()
             .cloned()
             .or_else(|| at_target(group, stages))
+            .or(given.calendar.flaw.clone())
             .unwrap_or_else(|| in_sync(group, stages));
     };
     match idleness.explained() {
@@ -217,6 +219,9 @@ fn upkeep(Stages { upkeep, dispatch, .. }: &Stages) -> Option<Finding> {
 fn in_sync(group: &Group, Stages { ownership, count, .. }: &Stages) -> Finding {
     let state = match (&ownership.autoscaler, count.goal.owner) {
         (Some(autoscaler), _) => format!("Following an autoscaler: {}.", autoscaler.evidence),
+        (None, _) if count.goal.count != count.goal.usual => {
+            format!("The group has {}, in place of {}.", machines(count.goal.count), count.goal.usual)
+        }
         (None, Owner::Nobody) => "Following the cloud's count. Set replicas to hold it.".to_owned(),
         (None, _) => format!("The group has {}, as asked.", machines(count.goal.count)),
     };

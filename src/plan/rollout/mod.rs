@@ -16,6 +16,7 @@ mod queue;
 mod tests;
 mod trial;
 mod turn;
+mod window;
 
 pub use attempt::{is_outrun, retry_at};
 pub use hints::{Hints, apply as hints};
@@ -23,6 +24,7 @@ pub use outline::{Outline, outline};
 
 use self::census::{Census, number};
 use self::hints::Advices;
+use self::window::Window;
 use super::clock::POLL;
 use super::count::{Count, Extra, Newcomer};
 
@@ -85,9 +87,12 @@ pub fn next<'a>(given: &Given<'a>, record: &Record, scope: Scope<'a>) -> Result<
     let held = Rollout { wants: rolled.map(Want::still).collect(), advices: None, ..stopped };
     let Some(group) = given.group() else { return Ok(held) };
     let (is_new, mut status) = (held.status.is_none(), attempt::review(given, held.status.clone(), due));
-    status.remaining = if is_new { number(due.machines.len()) } else { status.remaining };
-    let notice = (is_new && status.remaining > 0)
-        .then(|| Notice::normal("RolloutStarted", format!("{} to replace.", machines(status.remaining))));
+    let window = Window::of(given);
+    if is_new {
+        status.awaiting_window = number(due.machines.values().filter(|want| window.defers(want)).count());
+        status.remaining = number(due.machines.len()) - status.awaiting_window;
+    }
+    let notice = (is_new && status.remaining > 0).then(|| started(&status));
 
     // Without the template, every machine looks up to date.
     let is_blind = given.spec.rollout().outdated == Remedy::Replace
@@ -103,6 +108,10 @@ pub fn next<'a>(given: &Given<'a>, record: &Record, scope: Scope<'a>) -> Result<
         return Ok(Rollout { status: Some(status), effects, ..held });
     }
     advance(given, group, scope, RolloutStatus { waiting_for: None, ..status }, &held.extra.newcomers)
+}
+
+fn started(status: &RolloutStatus) -> Notice {
+    Notice::normal("RolloutStarted", format!("{} to replace.", machines(status.remaining)))
 }
 
 fn advance<'a>(
@@ -126,6 +135,7 @@ fn advance<'a>(
         && group.filled() >= group.target.max(count.goal.count);
     let (status, recovery) =
         if is_whole { canary::judge(given, status)? } else { (status, Effects::default()) };
+    let was_waiting = status.remaining == 0 && status.awaiting_window > 0;
     let turn = turn::take(given, group, count, roster, due, &census, status)?;
 
     let mut status = turn.status;
@@ -140,14 +150,16 @@ fn advance<'a>(
     let newcomers = census::remembered(&trials, count.goal.surge + census.ending, is_of_interest);
 
     let is_still = count.borrowed.surge.is_none() && roster.departures.iter().all(|it| !it.cause.is_rolled());
-    let is_done = is_still && status.remaining == 0 && !canary::is_awaited(&status);
+    let is_done = is_still && status.remaining + status.awaiting_window == 0 && !canary::is_awaited(&status);
     let notice = (is_done && status.replaced > 0)
         .then(|| Notice::normal("RolloutFinished", format!("Replaced {}.", machines(status.replaced))));
+    let notice = notice.or((was_waiting && status.remaining > 0).then(|| started(&status)));
     if is_done {
         // The record stays for machines that are passed over. Whatever comes next is a rollout of its own.
         status = RolloutStatus { replaced: 0, outdated: false, proven: false, ..status };
     }
-    let own = Effects::notices(notice).and(Effects::alarm(retry_at(&status)));
+    let alarms = [retry_at(&status), Window::of(given).alarm(given, due)];
+    let own = Effects::notices(notice).and(Effects::alarm(alarms.into_iter().flatten().min()));
     Ok(Rollout {
         wants: turn.wants,
         has_counted: true,

@@ -3,6 +3,7 @@
 use super::pace::Pace;
 use super::queue::{self, Candidate};
 use super::turn::CANARY_CHOICE;
+use super::window::Window;
 use crate::api::Finding;
 use crate::model::Machine;
 use crate::plan::count::Count;
@@ -20,6 +21,8 @@ pub struct Outline {
     pub obstacle: Option<Finding>,
     /// What the cloud has to end first.
     pub own_rollout: Option<String>,
+    /// Some of the machines wait for a window.
+    pub awaits_window: bool,
     /// How many machines are left out because their age is not known.
     pub ageless: usize,
 }
@@ -46,6 +49,7 @@ pub fn outline(given: &Given, count: &Count, due: &Due) -> Result<Option<Outline
         most_machines: count.goal.count + surge,
         obstacle: pace.obstacle(group, &count.goal).filter(|_| length > 0).or(due.stall.clone()),
         own_rollout: group.own_rollout.clone(),
+        awaits_window: due.machines.values().any(|want| Window::of(given).defers(want)),
         ageless: due.ageless,
     }))
 }

@@ -8,6 +8,7 @@ use super::give_back::{self, GiveBack, Slack};
 use super::hints::{self, Advices};
 use super::pace::Pace;
 use super::queue::{self, Candidate, Queue, goes_at_once};
+use super::window::Window;
 use crate::api::{RolloutStatus, Stage};
 use crate::model::{Advice, Group, Machine};
 use crate::plan::count::{Count, Owner};
@@ -51,7 +52,12 @@ pub fn take<'a>(
     let is_taken = |key: &_| {
         census.shrunk.contains(key) || going.iter().any(|it| it.machine == *key) || surge.contains(&key)
     };
-    let queue = queue::line_up(given, group, count, due, is_taken)?.without_vetoed(given);
+    let window = Window::of(given);
+    let is_deferred = |key: &_| due.machines.get(key).is_some_and(|want| window.defers(want));
+    status.awaiting_window =
+        number(due.machines.keys().filter(|key| is_deferred(key) && !is_taken(key)).count());
+    let queue = queue::line_up(given, group, count, due, |key| is_taken(key) || is_deferred(key))?
+        .without_vetoed(given);
     let Queue { mut waiting, passed_over } =
         in_order(given, queue.preferring(roster, census.zones(given, goal)), full, roster, &status)?;
     status.obstacle = full.obstacle(group, goal).filter(|_| !waiting.is_empty());

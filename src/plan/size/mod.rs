@@ -8,7 +8,7 @@ mod tests;
 
 use std::sync::Arc;
 
-use super::count::{Borrowed, Count, Goal, Surge};
+use super::count::{Borrowed, Count, Surge};
 use super::gate::Gate;
 use super::given::{Fate, Given, Sight};
 use super::journal::{Journal, Order, Trust};
@@ -77,22 +77,27 @@ pub fn next(
             && group.target == goal.count
             && roster.departures.is_empty() =>
         {
-            enable_autoscaler(given, group, goal)
+            enable_autoscaler(given, group)
         }
         None => Sizing::default(),
     }
 }
 
-fn enable_autoscaler(given: &Given, group: &Arc<Group>, goal: &Goal) -> Sizing {
-    let Some(max) = goal.max.or(group.bounds.map(|bounds| bounds.max)) else {
+fn enable_autoscaler(given: &Given, group: &Arc<Group>) -> Sizing {
+    // Those of a schedule are set afterwards, so that they are known to be borrowed.
+    let Some(max) = given.spec.max_replicas.or(group.bounds.map(|bounds| bounds.max)) else {
         return Finding::new(
             Reason::BoundsRequired,
             "The managed autoscaler needs a maximum. Set maxReplicas.",
         )
         .into();
     };
-    let min = goal.min.or(group.bounds.map(|bounds| bounds.min)).unwrap_or(group.limits.lowest_target());
-    let max = max.max(group.limits.lowest_max);
+    let min = given
+        .spec
+        .min_replicas
+        .or(group.bounds.map(|bounds| bounds.min))
+        .unwrap_or(group.limits.lowest_target());
+    let (min, max) = (min.min(group.target), max.max(group.target).max(group.limits.lowest_max));
     let summary = format!("switch the autoscaler on, from {min} to {}", machines(max));
     let mut order = Order::change(given, group, Change::EnableAutoscaler(Bounds { min, max }), summary);
     (order.write.min, order.write.max) = (Some(min), Some(max));

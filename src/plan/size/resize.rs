@@ -30,30 +30,37 @@ pub fn next(given: &Given, group: &Arc<Group>, count: &Count, roster: &Roster) -
         Order::change(given, group, Change::Resize(resize), format!("set {}", values.join(" and ")));
     order.write = Write { from: Some(group.target), target, min, max, ..order.write };
 
-    let Some(bounds) = group.bounds else { return Some(Sizing { surge, ..order.into() }) };
+    // A debt that cannot be noted would never be paid.
+    let is_unnoted = |owed: &Borrowed| {
+        given.seen.edit_refusal.is_some() && owed.annotation().as_deref() != given.pool.annotation(BORROWED)
+    };
+    let Some(bounds) = group.bounds else {
+        let may_go = count.borrowed.count.is_none() || !is_unnoted(&count.borrowed);
+        return Some(if may_go { Sizing { surge, ..order.into() } } else { Sizing::default() });
+    };
 
     let (spec, owed) = (given.spec, &count.borrowed);
     let for_rollout = goal.surge > 0 || goal.offset != 0 || drained > 0;
     let debt = |debt: &Option<Debt>, stated, now, sent: Option<u32>| {
-        sent.map_or(debt.clone(), |sent| Debt::after(debt.as_ref(), stated, now, sent, for_rollout))
+        sent.map_or(debt.clone(), |sent| Debt::after(debt.as_ref(), given, stated, (now, sent), for_rollout))
     };
     let borrowed = Borrowed {
         min: debt(&owed.min, spec.min_replicas, bounds.min, min),
         max: debt(&owed.max, spec.max_replicas, bounds.max, max),
         ..owed.clone()
     };
-    if given.seen.edit_refusal.is_some()
-        && borrowed.annotation().as_deref() != given.pool.annotation(BORROWED)
-    {
-        // A debt that cannot be noted would never be paid.
+    if is_unnoted(&borrowed) {
         return Some(Sizing::default());
     }
-    let max = max.filter(|_| spec.max_replicas != max);
+    let max = max.filter(|&max| {
+        spec.max_replicas != Some(max) && borrowed.max.as_ref().is_some_and(|debt| max > debt.was)
+    });
     let min = min.filter(|&min| borrowed.min.as_ref().is_some_and(|debt| min < debt.was));
     let room_for = if for_rollout { "a rollout".to_owned() } else { machines(goal.count) };
     let widened =
         [("minimum", min.filter(|&min| min < bounds.min)), ("maximum", max.filter(|&max| max > bounds.max))];
-    order.notices.extend(widened.into_iter().filter_map(|(name, sent)| {
+    let widened = widened.into_iter().filter(|_| for_rollout || given.schedule.is_none());
+    order.notices.extend(widened.filter_map(|(name, sent)| {
         let message = format!("Moved the cloud's {name} to {}, to allow {room_for}.", sent?);
         Some(Notice::normal("BoundsWidened", message))
     }));

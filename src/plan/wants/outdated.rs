@@ -23,13 +23,15 @@ pub fn by_template(given: &Given, machines: &[&Machine]) -> Due {
 }
 
 pub fn by_birth(given: &Given, machines: &[&Machine]) -> Result<Due, Need> {
-    let Some(text) = given.pool.annotation(REPLACE_OLDER_THAN) else { return Ok(Due::default()) };
-    let Ok(time) = text.trim().parse::<Timestamp>() else {
-        let message = format!(
-            "The annotation {REPLACE_OLDER_THAN} is {text:.64?}, so it replaces nothing. Give a time with its \
-             offset, such as 2030-01-31T22:00:00Z, or remove it."
-        );
-        return Ok(Due { stall: Some(Finding::new(Reason::InvalidAnnotation, message)), ..Due::default() });
+    let time = match given.pool.annotation_time(REPLACE_OLDER_THAN) {
+        Ok(Some(time)) => time,
+        Ok(None) => return Ok(Due::default()),
+        Err(message) => {
+            return Ok(Due {
+                stall: Some(Finding::new(Reason::InvalidAnnotation, message)),
+                ..Due::default()
+            });
+        }
     };
     if time > given.clock.now {
         return Ok(Due { effects: Effects::alarm(Some(time)), ..Due::default() });

@@ -74,6 +74,9 @@ pub fn wants(
     for doubt in &doubts {
         free.remove(&doubt.machine.provider_id.key());
     }
+    if let Some(own) = given.own_machine().filter(|_| count.goal.is_lowered_by_schedule()) {
+        free.remove(own);
+    }
     // The surge is the rollout's to give back.
     let newcomers = count.borrowed.surge.iter().flat_map(|surge| &surge.newcomers);
     for newcomer in newcomers.rev().take(count.goal.surge as usize) {

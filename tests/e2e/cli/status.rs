@@ -1,8 +1,8 @@
 use machinepool_sim::{GroupSpec, Kind};
 use serde_json::json;
 
-use super::{Ran, command, run};
-use crate::rig::{Rig, control_plane_with_crd};
+use super::{Ran, command, pipe, run};
+use crate::rig::{Rig, control_plane_with_crd, night_until};
 
 #[test]
 fn the_fleet_and_a_pool_are_shown_without_cloud_credentials() {
@@ -138,4 +138,25 @@ fn an_undecodable_pool_fails_the_status_that_it_belongs_to() {
     }
     let others = run(&rig, "status -l team=data --watch --timeout 90s").exits(0);
     assert!(!others.err.contains("/odd"), "{}", others.err);
+}
+
+#[test]
+fn status_and_plan_tell_what_schedules_bring() {
+    let rig = Rig::start();
+    let (group, pool) = rig.adopted(2);
+    let night = json!({"name": "night", "start": "0 20 * * MON-FRI", "end": "0 7 * * MON-FRI", "timeZone": "Europe/Berlin", "maxReplicas": 0});
+    let manifest = rig.manifest("workers", &group, json!({"replicas": 2, "schedules": [night]})).to_string();
+    pipe(&rig, "plan -f - --at 2040-01-04T12:00:00Z", &manifest)
+        .exits(0)
+        .prints("Wed 2040-01-04 20:00 Europe/Berlin: night holds the pool at 0");
+    let saturday = pipe(&rig, "plan -f - --at 2040-01-07T12:00[Europe/Berlin]", &manifest).exits(1);
+    saturday.prints("2 → 0").prints("Mon 2040-01-09 07:00 Europe/Berlin: night ends");
+    run(&rig, "plan workers --at tomorrow").exits(2).says("expected a time");
+    assert!(rig.cloud.writes().is_empty());
+
+    pool.edit(json!({"schedules": [night_until(120)]}));
+    run(&rig, "status workers --watch --timeout 90s")
+        .exits(0)
+        .prints("schedule night holds the pool at 0")
+        .prints("UTC: night ends");
 }

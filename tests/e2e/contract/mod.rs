@@ -6,6 +6,7 @@ pub mod faults;
 pub mod life;
 pub mod repair;
 pub mod rolling;
+pub mod schedules;
 pub mod sizing;
 pub mod strangers;
 
@@ -112,6 +113,7 @@ macro_rules! contract {
             faults::a_secret_is_used_and_can_be_rotated,
             rolling::machines_are_replaced_for_each_cause,
             repair::a_dead_node_is_replaced_once_the_brake_lifts,
+            schedules::a_night_ends_as_the_evening_did,
             life::makes_a_missing_group_and_keeps_its_definition,
             life::tags_are_kept_and_others_left_alone,
             life::load_balancers_are_attached_and_only_ours_detached,

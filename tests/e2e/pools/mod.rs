@@ -16,6 +16,7 @@ mod on_nodes;
 mod process;
 mod reporting;
 mod rollouts;
+mod schedules;
 mod schema;
 mod secrets;
 mod shrinking;

@@ -1,9 +1,10 @@
 //! The pages whose commands are run as they stand.
 
+use machinepool_sim::{GroupSpec, Kind};
 use serde_json::json;
 
-use super::tools::{follow_recipe, read};
-use crate::rig::Rig;
+use super::tools::{follow_recipe, follow_recipes, read};
+use crate::rig::{Pool, Rig};
 
 #[test]
 fn the_page_names_every_reason() {
@@ -37,7 +38,13 @@ fn night(autoscaled: bool) {
             &rig,
             "troubleshooting",
             heading,
-            &[("POOL", "workers"), ("MIN", "4"), ("MAX", "6"), ("USUAL_MIN", "1")],
+            &[
+                ("POOL", "workers"),
+                ("MIN", "4"),
+                ("MAX", "6"),
+                ("USUAL_MIN", "1"),
+                ("UNTIL", "2999-01-01T00:00:00Z"),
+            ],
         )
     };
 
@@ -74,4 +81,21 @@ fn a_new_template_is_rolled_out_as_the_how_to_says() {
     assert_eq!((group.removals().len(), pool.status("upToDateReplicas")), (1, json!(1)));
     let removals = r#"removals_total{cause="Outdated"}"#;
     assert_eq!([removals, "drain_duration_seconds_count"].map(|it| rig.operator.metric(it)), [Some(1.0); 2]);
+}
+
+#[test]
+fn nights_and_a_patch_window_are_set_up_as_the_how_to_says() {
+    let rig = Rig::start();
+    let group = rig.group(Kind::Aws, GroupSpec::new("workers", 1));
+    let variables = [
+        ("POOL", "workers"),
+        ("REGION", "us-east-1"),
+        ("GROUP", "workers"),
+        ("UNTIL", "2999-01-01T00:00:00Z"),
+    ];
+    let recipes = ["1. Write the manifest", "2. See the week, and try a moment", "3. Apply it", "Work late"];
+    follow_recipes(&rig, "schedules", &recipes, &variables);
+    let pool = Pool::named(&rig, "workers");
+    pool.wait_size(&group, 1);
+    assert_eq!(pool.spec("rollout")["windows"][0]["timeZone"], "Europe/Berlin");
 }

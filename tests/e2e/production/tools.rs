@@ -68,14 +68,24 @@ impl Helm {
 /// Runs the first shell block under a heading of a page in `docs/`.
 #[track_caller]
 pub fn follow_recipe(rig: &Rig, page: &str, heading: &str, variables: &[(&str, &str)]) {
+    follow_recipes(rig, page, &[heading], variables);
+}
+
+/// Several, one after another, in a folder that they share.
+#[track_caller]
+pub fn follow_recipes(rig: &Rig, page: &str, headings: &[&str], variables: &[(&str, &str)]) {
     let page = read(&format!("docs/{page}.md"));
-    let section = page.split_once(&format!("# {heading}\n")).unwrap().1;
-    let script = section.split_once("```sh\n").unwrap().1.split_once("```").unwrap().0;
+    let section = |heading| page.split_once(&format!("# {heading}\n")).unwrap().1;
+    let blocks = headings
+        .iter()
+        .map(|heading| section(heading).split_once("```sh\n").unwrap().1.split_once("```").unwrap().0);
+    let script = &format!("cd\n{}", String::from_iter(blocks));
     let (home, kubectl) = (TempDir::new().unwrap(), tool("kubectl").unwrap());
     let mut shell = Command::new("/bin/sh");
     let operator = rig.operator.command();
     let path = std::env::join_paths(
-        [&kubectl, Path::new(operator.get_program())].map(|program| program.parent().unwrap()),
+        [&kubectl, Path::new(operator.get_program()), Path::new("/bin/cat")]
+            .map(|program| program.parent().unwrap()),
     );
     shell.env_clear().env("HOME", home.path()).env("PATH", path.unwrap()).envs(rig.cloud.env());
     shell.env("KUBECONFIG", rig.control_plane.kubeconfig()).env("NS", &rig.namespace);

@@ -23,7 +23,7 @@ use tokio::runtime::Runtime;
 
 pub use cluster::EXCLUDED;
 pub use operator::Operator;
-pub use pool::{MANAGED_BY, PAUSED, Pool};
+pub use pool::{MANAGED_BY, PAUSED, Pool, night_until};
 pub use workload::is_serving;
 
 /// Generous, since it only bounds how long a failing test takes. `E2E_PATIENCE` sets it, in seconds.

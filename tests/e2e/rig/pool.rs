@@ -1,5 +1,6 @@
 //! A pool, as a user sees it: plain JSON from the API server.
 
+use jiff::{SignedDuration, Timestamp};
 use kube::Api;
 use kube::api::{DynamicObject, ListParams, Patch, PatchParams, PostParams};
 use machinepool_sim::Group;
@@ -175,6 +176,13 @@ impl<'a> Pool<'a> {
         });
         assert_eq!(self.rig.cloud.writes().len(), writes, "{:?}", self.rig.cloud.writes().last());
     }
+}
+
+/// A schedule at zero that began an hour ago, and ends at the start of the minute that is so many from now.
+pub fn night_until(minutes: i64) -> Value {
+    let cron =
+        |minutes| (Timestamp::now() + SignedDuration::from_mins(minutes)).strftime("%M %H * * *").to_string();
+    json!({"name": "night", "start": cron(-60), "end": cron(minutes), "maxReplicas": 0})
 }
 
 fn as_user() -> PatchParams {
