@@ -78,6 +78,8 @@ impl ControlPlane {
     pub fn kubectl(&self) -> Command {
         let mut command = Command::new(&self.kubectl);
         command.env_clear().env("KUBECONFIG", &self.kubeconfig).env("HOME", self.dir.path());
+        // `kubectl diff` runs the system's diff.
+        command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         command
     }
 

@@ -104,6 +104,11 @@ impl Goal {
         group.limits.accepts_target || self.surges_by_minimum(group)
     }
 
+    /// Whether anyone fills the place of a machine that is removed.
+    pub fn is_refilled(&self, group: &Group) -> bool {
+        group.limits.accepts_target || self.owner == Owner::Autoscaler
+    }
+
     pub fn flips_switch(&self, group: &Group) -> Option<bool> {
         self.switch.filter(|&on| group.autoscaler_switch == Some(!on))
     }

@@ -42,6 +42,9 @@ impl Pace {
     pub fn obstacle(self, group: &Group, goal: &Goal) -> Option<Finding> {
         let message = if let Some(obstacle) = &group.removal_obstacle {
             obstacle
+        } else if !goal.is_refilled(group) {
+            "The cloud takes no count while the group's own autoscaler is on, so no machine can be replaced. Switch \
+             that off in the cloud, or let it own the count with autoscaling: Detect."
         } else if self.surge > 0 && !goal.can_grow(group) {
             "While its own autoscaler is on, the cloud adds no machine on request. Set rollout.maxSurge: 0 to \
              remove machines first, or switch that autoscaler off for the rollout."

@@ -65,7 +65,9 @@ pub fn take<'a>(
 
     let above_floor =
         group.target.saturating_sub(group.limits.lowest_target() + number(going.len() + census.shrunk.len()));
-    let is_idle = |it: &Candidate| goes_at_once(given, &it.want) && group.removal_obstacle.is_none();
+    let is_idle = |it: &Candidate| {
+        goes_at_once(given, &it.want) && group.removal_obstacle.is_none() && goal.is_refilled(group)
+    };
     let idle: Vec<_> =
         waiting.extract_if(.., |it| is_idle(it)).take((above_floor as usize).min(LONGEST)).collect();
 

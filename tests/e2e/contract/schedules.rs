@@ -1,6 +1,6 @@
 //! Sleeping at night.
 
-use machinepool_sim::GroupSpec;
+use machinepool_sim::{GroupSpec, Kind};
 use serde_json::json;
 
 use super::Fixture;
@@ -24,10 +24,9 @@ pub fn a_night_ends_as_the_evening_did(kind: &Fixture, rig: &Rig) {
     group.set_autoscaler(true);
     pool.wait_event("HandedOff");
     pool.edit(night);
-    pool.wait("the lowest maximum", |pool| {
-        pool["status"]["maxReplicas"].as_u64().is_some_and(|max| max <= 1)
-    });
-    pool.wait_size(&group, group.bounds().1);
+    let lowest = u32::from(matches!(kind.kind, Kind::Eks | Kind::Gke));
+    rig.until_eq(|| group.bounds().1, lowest);
+    pool.wait_size(&group, lowest);
     pool.edit(json!({"schedules": null}));
     rig.until_eq(|| (group.bounds(), pool.annotation("machinepool.dev/borrowed")), ((1, 4), None));
     rig.assert_unharmed(&group);

@@ -127,7 +127,7 @@ fn only_what_can_wait_does_so_for_a_window() {
             |s| s.edit(json!({"rollout": {"outdated": "Replace", "windows": [{"start": "* * * * *", "end": "0 0 30 2 *"}]}})).template("new").wait(180)),
         ("a request does not wait", "InSync: 1 removed, 0 hinted, 3", |s| s.windowed(10).template("new").with(|s| s.node("i-2").wants_replacing = true)),
         ("nor a repair", "InSync: 1 removed, 0 hinted, 3",
-            |s| s.run(20).windowed(10).edit(json!({"repair": {"unhealthy": "Replace", "notReadyAfter": "5s"}})).template("new").run(3).with(|s| s.node("i-2").ready = false)),
+            |s| s.run(20).windowed(10).edit(json!({"repair": {"unhealthy": "Replace", "notReadyAfter": "5s"}})).template("new").run(3).delete_node("i-2")),
         ("maintenance in three weeks does", "InSync: 0 removed, 0 hinted, 3", |s| s.windowed(10).maintained_in(500)),
         ("until the window", "InSync: 1 removed, 0 hinted, 3", |s| s.windowed(10).maintained_in(500).wait(180)),
         ("or its last day", "InSync: 1 removed, 0 hinted, 3", |s| s.windowed(1).wait(300).maintained_in(25).wait(3600)),
