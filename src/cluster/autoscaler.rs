@@ -14,6 +14,7 @@ use tokio::time::Instant;
 use super::Cluster;
 use super::error::request;
 use crate::api::MachinePool;
+use crate::api::annotations::BORROWED;
 use crate::model::{CLUSTER_AUTOSCALER, Evidence};
 
 #[derive(Clone, Debug)]
@@ -53,6 +54,8 @@ struct State {
     last_seen: Instant,
     /// It has been absent since this process started, and that is no longer than a restart takes.
     awaited: bool,
+    /// By UID, when a pool last had schedules or owed what one borrowed. The report is slow to show the bounds back.
+    scheduled: HashMap<String, Instant>,
 }
 
 #[derive(Deserialize)]
@@ -86,6 +89,7 @@ impl AutoscalerStatus {
             version: None,
             last_seen: Instant::now(),
             awaited: false,
+            scheduled: HashMap::new(),
         };
         Self {
             api: Api::namespaced(cluster.client.clone(), &name.namespace),
@@ -102,6 +106,7 @@ impl AutoscalerStatus {
         let mut state = self.state.lock();
         let known_version = state.version.take();
         let is_recent = state.last_seen.elapsed() < self.grace;
+        state.scheduled.retain(|_, at| at.elapsed() < self.grace);
         let was_awaited = std::mem::take(&mut state.awaited);
         let groups = match found {
             Err(error) => Err(error.to_string()),
@@ -130,10 +135,19 @@ impl AutoscalerStatus {
     pub fn evidence_since(&self, pool: &MachinePool, aliases: &[String]) -> Evidence {
         let last = pool.status.as_ref().and_then(|status| status.autoscaler.as_ref());
         let was_owner = last.is_some_and(|last| last.name == CLUSTER_AUTOSCALER);
-        let awaited = self.state.lock().awaited;
+        let (uid, mut state) = (pool.metadata.uid.clone().unwrap_or_default(), self.state.lock());
+        let is_scheduled = !pool.spec.schedules.is_empty();
+        if was_owner
+            && (is_scheduled || state.scheduled.contains_key(&uid) && pool.annotation(BORROWED).is_some())
+        {
+            state.scheduled.insert(uid.clone(), Instant::now());
+        }
+        let (awaited, needs_no_room) =
+            (state.awaited, was_owner && (is_scheduled || state.scheduled.contains_key(&uid)));
+        drop(state);
         match awaited && was_owner {
             true => Evidence::Unknown(format!("ConfigMap {} is absent, as during a restart", self.name)),
-            false => self.find(aliases, was_owner && !pool.spec.schedules.is_empty()),
+            false => self.find(aliases, needs_no_room),
         }
     }
 

@@ -41,6 +41,7 @@ struct Entry {
     /// Whether it is known which account the pool leads to.
     resolved: bool,
     machines: Vec<MachineKey>,
+    unready: Vec<(MachineKey, String)>,
 }
 
 struct Index<K>(HashMap<K, Vec<PoolKey>>);
@@ -104,6 +105,7 @@ impl Fleet {
     /// Notes a pool as it is now, and wakes the others that name its group if that matters to them.
     pub fn update(&self, key: &PoolKey, pool: &MachinePool) {
         let status = pool.status.as_ref();
+        let unready = status.iter().flat_map(|status| &status.repair).flat_map(|repair| repair.unready());
         let entry = Entry {
             rival: Rival::of(pool),
             served: self.serves(pool),
@@ -111,6 +113,7 @@ impl Fleet {
             words: words(pool),
             resolved: status.is_some_and(|status| status.group.is_some()),
             machines: pool.spec.provider_id_list.iter().flatten().map(|id| MachineKey::of(id)).collect(),
+            unready: unready.map(|(id, zone)| (MachineKey::of(id), zone.to_owned())).collect(),
         };
         self.enter(key, entry, status.map_or(0, |status| status.moving_drains()));
     }
@@ -126,6 +129,7 @@ impl Fleet {
             words: String::new(),
             resolved: true,
             machines: Vec::new(),
+            unready: Vec::new(),
         };
         self.enter(key, entry, 0);
     }
@@ -203,6 +207,13 @@ impl Fleet {
         let holds =
             |key: &PoolKey| state.pools.get(key).is_some_and(|entry| entry.served && entry.rival.holds);
         state.by_machine.pools([machine]).into_iter().find(holds)
+    }
+
+    /// The machines that served pools have on record as without a Ready Node, and their zones.
+    pub fn unready(&self) -> Vec<(MachineKey, String)> {
+        let state = self.state.lock();
+        let holders = state.pools.values().filter(|entry| entry.served && entry.rival.holds);
+        holders.flat_map(|entry| entry.unready.clone()).collect()
     }
 
     pub fn all(&self) -> Vec<PoolKey> {

@@ -199,6 +199,7 @@ impl World for Live<'_> {
                 let mut nodes = self.context.nodes.all();
                 nodes.retain(|node| self.context.fleet.holder_of(&node.provider_id.key()).is_some());
                 seen.asked.served_nodes = Some(nodes);
+                seen.asked.unready = self.context.fleet.unready();
             }
             Need::Layout => seen.asked.layout = Some(Arc::new(cluster.layout().await?)),
             Need::Replicas(namespaces) => {

@@ -67,6 +67,7 @@ pub struct Departure {
     pub wait: Option<Wait>,
     pub blocked_since: Option<Timestamp>,
     pub outlives_group: bool,
+    pub cut_short: bool,
     /// The machine stays. All that is left to do is to take our marks off.
     pub called_off: bool,
     /// The cloud may be removing it for us, so it cannot be called off.
@@ -134,6 +135,7 @@ impl Departure {
             wait: None,
             blocked_since: None,
             outlives_group: machine.outlives_group,
+            cut_short: false,
             called_off: false,
             committed: false,
         }
@@ -158,6 +160,7 @@ impl Departure {
             wait: Wait::read(stored),
             blocked_since: past(stored.blocked_since),
             outlives_group: stored.outlives_group,
+            cut_short: stored.cut_short,
             called_off: stored.called_off,
             committed: false,
         }
@@ -181,6 +184,7 @@ impl Departure {
             blocked_since: blocked_by.as_ref().map(|_| self.blocked_since.unwrap_or(clock.stamp)),
             blocked_by,
             outlives_group: self.outlives_group,
+            cut_short: self.cut_short,
             called_off: self.called_off,
         }
     }
@@ -255,7 +259,13 @@ impl Departure {
     /// As if it had just been chosen.
     #[must_use]
     pub fn anew(self, clock: Clock) -> Self {
-        let fresh = Self { drain_started: None, timeout: Stopwatch::default(), called_off: false, ..self };
+        let fresh = Self {
+            drain_started: None,
+            timeout: Stopwatch::default(),
+            called_off: false,
+            cut_short: false,
+            ..self
+        };
         fresh.at(Stage::Chosen, clock)
     }
 

@@ -159,7 +159,7 @@ impl<'a> Given<'a> {
     pub fn own_machine(&self) -> Option<&'a MachineKey> {
         let is_own = |node: &Arc<Node>| self.seen.own_node.as_ref() == Some(&node.id.name);
         let (machine, _) = self.seen.nodes.iter().find(|(_, nodes)| nodes.iter().any(is_own))?;
-        self.machine(machine).is_some_and(Machine::counts).then_some(machine)
+        self.machine(machine).map(|_| machine)
     }
 
     pub fn is_ready(&self, machine: &MachineKey) -> bool {

@@ -31,7 +31,7 @@ pub struct Memory {
     evicted: HashSet<(String, String)>,
     pub(super) layout_read: Option<Timestamp>,
     pub(super) unscheduled_read: Option<Timestamp>,
-    /// The last pass, unless the API server failed it.
+    /// The last pass that saw the group, unless the API server failed it.
     pub(super) last_look: Option<Timestamp>,
     /// What the termination hook was last told of each machine that waits on it.
     hooked: HashMap<MachineKey, (Action, Timestamp)>,
@@ -241,7 +241,8 @@ impl Memory {
     pub fn looked(&mut self, seen: &Seen) {
         self.layout_read = seen.asked.layout.as_ref().map(|_| seen.now).or(self.layout_read);
         self.unscheduled_read = seen.asked.unscheduled.as_ref().map(|_| seen.now).or(self.unscheduled_read);
-        self.last_look = seen.asked.failure.is_none().then_some(seen.now);
+        let looked = if seen.group().is_some() { Some(seen.now) } else { self.last_look };
+        self.last_look = looked.filter(|_| seen.asked.failure.is_none());
         if let Some(group) = seen.group() {
             self.hooked.retain(|key, _| group.machines.iter().any(|it| it.provider_id.key() == *key));
         }

@@ -62,6 +62,8 @@ pub struct Asked {
     pub confirmed: HashSet<MachineKey>,
     pub strangers: Option<Vec<Arc<Node>>>,
     pub served_nodes: Option<Vec<Arc<Node>>>,
+    /// With those: the machines that other served pools have on record as without a Ready Node, and their zones.
+    pub unready: Vec<(MachineKey, String)>,
     pub particulars: HashMap<MachineKey, Particulars>,
     pub layout: Option<Arc<Layout>>,
     pub unscheduled: Option<Vec<Unscheduled>>,

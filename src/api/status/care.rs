@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 /// The sign of a machine that has yet to bring up a Ready Node.
 pub const STARTING: &str = "Starting";
+/// The sign of one whose Node is NotReady or gone.
+pub const NOT_READY: &str = "NotReady";
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -16,6 +18,16 @@ pub struct RepairStatus {
     /// The last repair, and how many before it did no good.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub streak: Option<Streak>,
+}
+
+impl RepairStatus {
+    /// The machines whose Node is NotReady or gone, each with its zone.
+    pub fn unready(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.signs
+            .iter()
+            .filter(|it| it.sign == NOT_READY)
+            .map(|it| (it.provider_id.as_str(), it.zone.as_str()))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -30,6 +42,12 @@ pub struct Sign {
     pub first_seen: Timestamp,
     /// Since when its time has been running.
     pub since: Timestamp,
+    /// The zone of the machine's Node, which the brakes need once that is gone.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub zone: String,
+    /// When the machine came, if that is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub came: Option<Timestamp>,
     /// A brake keeps the machine from being repaired.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub braked: bool,

@@ -55,6 +55,9 @@ pub struct Departure {
     /// The machine keeps running after it leaves the group, so its Node is not deleted.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub outlives_group: bool,
+    /// The cloud began to end the machine before its drain was over.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cut_short: bool,
     /// The machine stays after all. The entry goes once the operator's marks are off its Node.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub called_off: bool,

@@ -15,7 +15,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use care::{NoticeStatus, RepairStatus, STARTING, Sign, Streak};
+pub use care::{NOT_READY, NoticeStatus, RepairStatus, STARTING, Sign, Streak};
 pub use departure::{CAUSES, Departure, Stage};
 pub use ledger::{HoldCause, Ledger, Shown};
 pub use rollout::{Baseline, Canary, Failure, RolloutStatus};

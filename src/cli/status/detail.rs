@@ -74,8 +74,9 @@ impl Detail {
         let now = Timestamp::now();
         let calendar = Calendar::of(pool, now);
         let schedule = calendar.schedule(now).map(ToString::to_string);
-        let next =
+        let mut next: Vec<_> =
             calendar.next_schedule_turn(now).into_iter().chain(calendar.next_window_turn(now)).collect();
+        next.sort_by_key(|turn| turn.at.timestamp());
         Ok(Self { summary: Summary::of(pool), zones, machines, departures, schedule, next })
     }
 

@@ -17,12 +17,24 @@ pub struct Held {
 
 pub fn weigh(given: &Given, last: Option<&Ledger>, mut ledger: Ledger, goal: &Goal) -> Held {
     let (pool, target, count) = (given.pool, ledger.target, goal.count);
-    // What a schedule takes away has been asked for.
-    let surplus = target.saturating_sub(goal.level().max(goal.usual.saturating_add_signed(goal.offset)));
-    if surplus <= given.spec.scale_in.largest_unasked_shrink(target)
-        && (surplus == 0 || count.max(goal.usual) > 0)
-    {
+    let is_small = |level: u32, count: u32| {
+        let surplus = target.saturating_sub(level);
+        surplus <= given.spec.scale_in.largest_unasked_shrink(target) && (surplus == 0 || count > 0)
+    };
+    // What a schedule takes away has been asked for. What it keeps for now has to be asked about when it ends.
+    let usual_level = goal.usual.saturating_add_signed(goal.offset);
+    let is_small_now = is_small(goal.level().max(usual_level), count.max(goal.usual));
+    let is_new_drift = ledger.hold == Some(HoldCause::Drift) && last.is_none_or(|last| last.hold.is_none());
+    if is_small_now && (is_new_drift || is_small(usual_level, goal.usual)) {
         ledger.hold = None;
+    }
+    if is_small_now && ledger.hold.is_some() {
+        return Held {
+            ledger: Ledger { confirmable: false, ..ledger },
+            objection: None,
+            spends_confirmation: true,
+            notice: None,
+        };
     }
     if target <= count {
         ledger.waived.clear();

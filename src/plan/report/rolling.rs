@@ -24,8 +24,8 @@ pub fn retell(given: &Given, group: &Group, stages: &Stages, finding: Finding) -
         return finding;
     }
     let running = group.count(|machine| machine.phase == Phase::Running);
-    let is_growing =
-        goal.owner.asked().is_some() && running + given.spec.rollout().limits(goal.count).1 < goal.count;
+    let unavailable = given.spec.rollout().limits(goal.count).1.max(goal.offset.min(0).unsigned_abs());
+    let is_growing = goal.owner.asked().is_some() && running + unavailable < goal.count;
     let unmet = stages
         .due
         .stall

@@ -7,6 +7,7 @@ use super::window::Window;
 use crate::api::Finding;
 use crate::model::Machine;
 use crate::plan::count::Count;
+use crate::plan::departure::LAST_CALL;
 use crate::plan::given::Given;
 use crate::plan::seen::Need;
 use crate::plan::wants::Due;
@@ -40,7 +41,14 @@ pub fn outline(given: &Given, count: &Count, due: &Due) -> Result<Option<Outline
     let (pace, length) = (Pace::full(given, group, &count.goal), super::census::number(queue.waiting.len()));
     // The first goes alone.
     let surge = pace.surge.min(length.saturating_sub(1).max(1)).min(length);
-    let entry = |Candidate { machine, want }: Candidate| (machine.clone(), want.why);
+    let entry = |Candidate { machine, want }: Candidate| {
+        let is_last_call = want.deadline.is_some_and(|deadline| deadline <= given.clock.now + LAST_CALL);
+        (
+            machine.clone(),
+            want.why
+                + if is_last_call { ", so soon that it goes at once, with no new machine first" } else { "" },
+        )
+    };
     Ok(Some(Outline {
         order: queue.waiting.into_iter().map(entry).collect(),
         passed_over: queue.passed_over,

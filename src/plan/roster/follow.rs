@@ -42,6 +42,9 @@ fn listed(
     let clock = given.clock;
     let departure =
         Departure { outlives_group: departure.outlives_group || machine.outlives_group, ..departure };
+    // A machine may show as ending for a moment before it waits on the hook.
+    let departure =
+        if departure.cut_short && given.is_held(&departure.key) { departure.anew(clock) } else { departure };
     // The cloud holds it for a drain, unless it has had one from a departure that then asked for its end.
     let is_drained = departure.stage == Stage::Terminating
         || departure.stage == Stage::Removing && departure.cause != Cause::Interrupted;
@@ -49,8 +52,11 @@ fn listed(
     if !machine.is_member() && !awaits_drain {
         let kept =
             (machine.phase == Phase::Retained).then(|| Wait::Cloud(format!("it is {}", machine.state)));
+        let cut_short = departure.cut_short || departure.stage < Stage::Removing;
         return Ok((
-            Departure { called_off: false, ..departure }.at(Stage::Terminating, clock).waiting(kept),
+            Departure { called_off: false, cut_short, ..departure }
+                .at(Stage::Terminating, clock)
+                .waiting(kept),
             None,
         ));
     }

@@ -86,6 +86,8 @@ pub struct Scene {
 
     /// The evictions and the writes to the cloud.
     pub deeds: Vec<String>,
+    /// Other pools' machines that have no Ready Node.
+    pub unready: Vec<(MachineKey, String)>,
     pub events: Vec<String>,
     pub last: Plan,
     memory: Memory,
@@ -148,6 +150,7 @@ impl Scene {
             eviction: None,
             seen: Seen { drain_allowance: 10, ..Seen::new(now, None, TAG_RULES) },
             deeds: Vec::new(),
+            unready: Vec::new(),
             events: Vec::new(),
             last: Plan::default(),
             memory: Memory::new(now),
@@ -238,6 +241,7 @@ impl Scene {
             Need::LiveNodes(machines) => asked.confirmed.extend(machines),
             Need::Strangers => seen.note_strangers(self.nodes.iter().cloned().map(Arc::new).collect()),
             Need::ServedNodes => {
+                asked.unready.clone_from(&self.unready);
                 asked.served_nodes = Some(self.nodes.iter().cloned().map(Arc::new).collect())
             }
             Need::Layout => {

@@ -1,29 +1,30 @@
 //! An outage makes healthy machines look sick. These say when so many do that none is repaired.
 
-use std::sync::Arc;
+use std::collections::HashMap;
 
 use super::signs;
 use crate::api::Repair;
-use crate::model::{Group, Machine, MachineKey, Node};
+use crate::model::{Group, MachineKey, Node};
 use crate::plan::given::Given;
 use crate::plan::seen::Need;
 
 const BY_HAND: &str = "To replace one all the same, run: machinepool replace NODE";
 
-pub struct Brakes<'a> {
+pub struct Brakes {
     /// What holds for all of the pool's machines.
     general: Option<String>,
     /// The zone of each served Node, and whether it is ill.
-    nodes: Vec<(&'a str, bool)>,
+    nodes: Vec<(String, bool)>,
 }
 
-impl<'a> Brakes<'a> {
-    /// `ill` is how many of the pool's machines are. The `surge` is left out.
+impl Brakes {
+    /// `ill` is how many of the pool's machines are, and `unready` those that had a Node. The `surge` is left out.
     pub fn new(
-        given: &Given<'a>,
+        given: &Given,
         group: &Group,
         repair: &Repair,
         ill: u32,
+        unready: impl Iterator<Item = (MachineKey, String)>,
         surge: &[MachineKey],
     ) -> Result<Self, Need> {
         let served = given.seen.asked.served_nodes.as_ref().ok_or(Need::ServedNodes)?;
@@ -31,12 +32,19 @@ impl<'a> Brakes<'a> {
             !node.ready && !signs::is_starting(given, node)
                 || signs::conditions(repair, node).next().is_some()
         };
-        let nodes: Vec<_> = served
+        // A Node that is deleted must not take its illness out of the count.
+        let mut all: HashMap<_, _> = given
+            .seen
+            .asked
+            .unready
             .iter()
-            .map(Arc::as_ref)
-            .filter(|node| !surge.contains(&node.provider_id.key()))
-            .map(|node| (node.zone.as_str(), is_ill(node)))
+            .cloned()
+            .chain(unready)
+            .map(|(key, zone)| (key, (zone, true)))
             .collect();
+        all.extend(served.iter().map(|node| (node.provider_id.key(), (node.zone.clone(), is_ill(node)))));
+        all.retain(|key, _| !surge.contains(key));
+        let nodes: Vec<_> = all.into_values().collect();
         let (size, all_ill) = (group.filled(), nodes.iter().filter(|(_, is_ill)| *is_ill).count());
         let general = if ill > repair.most_ill(size) {
             Some(format!(
@@ -50,9 +58,8 @@ impl<'a> Brakes<'a> {
         Ok(Self { general, nodes })
     }
 
-    /// The brake that holds for this machine, and how it is released.
-    pub fn on(&self, given: &Given, machine: &Machine) -> Option<String> {
-        let zone = given.node(&machine.provider_id.key()).map_or(&machine.zone, |node| &node.zone);
+    /// The brake that holds in this zone, and how it is released.
+    pub fn on(&self, zone: &str) -> Option<String> {
         let neighbours = self.nodes.iter().filter(|(other, _)| other == zone && !zone.is_empty());
         let (all, ill) = (neighbours.clone().count(), neighbours.filter(|(_, is_ill)| *is_ill).count());
         let zonal = (ill >= 2 && ill * 2 > all).then(|| {

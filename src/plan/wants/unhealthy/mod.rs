@@ -12,7 +12,7 @@ use std::time::Duration;
 use self::brakes::Brakes;
 use self::signs::Symptom;
 use super::due::Due;
-use crate::api::{Finding, Reason, Repair, RepairStatus, STARTING, Sign, Stage};
+use crate::api::{Finding, NOT_READY, Reason, Repair, RepairStatus, STARTING, Sign, Stage};
 use crate::model::{Group, Machine, MachineKey, Phase};
 use crate::plan::count::{Borrowed, Newcomer};
 use crate::plan::departure::Cause;
@@ -89,7 +89,11 @@ pub fn find(
     let brakes = if ill.is_empty() {
         None
     } else {
-        Some(Brakes::new(given, group, repair, ill.len().try_into().unwrap_or(u32::MAX), &surge)?)
+        let own = cases
+            .iter()
+            .filter(|case| case.sign.sign == NOT_READY)
+            .map(|case| (case.machine.provider_id.key(), case.sign.zone.clone()));
+        Some(Brakes::new(given, group, repair, ill.len().try_into().unwrap_or(u32::MAX), own, &surge)?)
     };
     cases.truncate(if given.seen.holds_rollout { usize::MAX } else { MOST_SIGNS });
     for case in &mut cases {
@@ -98,7 +102,7 @@ pub fn find(
         });
         let brake = brakes
             .as_ref()
-            .and_then(|brakes| brakes.on(given, case.machine))
+            .and_then(|brakes| brakes.on(&case.sign.zone))
             .or(relapse)
             .filter(|_| case.is_ill(given));
         if std::mem::replace(&mut case.sign.braked, brake.is_some()) && brake.is_none() {
@@ -144,6 +148,7 @@ fn examine<'a>(
         let is_unknown = recorded.iter().all(|it| it.provider_id != *id);
         // Had it been here with no Node at the last look, that would be on record.
         let had_node = listed.contains(&key)
+            && record.nodes_seen_on.is_some()
             && given.memory.last_look.is_some()
             && !given.pool.was_edited()
             && recorded.len() < MOST_SIGNS;
@@ -152,6 +157,14 @@ fn examine<'a>(
                 signs::is_starting(given, node)
             });
         let is_new = known(STARTING).is_some() || is_unknown && seems_new;
+        let earlier = recorded.iter().find(|it| it.provider_id == *id);
+        let came = node
+            .map(|node| node.created)
+            .or(earlier.and_then(|it| it.came))
+            .or(is_new.then_some(clock.stamp));
+        let zone = earlier
+            .filter(|_| node.is_none())
+            .map_or_else(|| zone_of(given, group, machine), |it| it.zone.clone());
         let symptoms = signs::of(given, group, repair, machine, is_new).into_iter();
         symptoms
             .map(|symptom| {
@@ -160,6 +173,8 @@ fn examine<'a>(
                     sign: symptom.sign.clone(),
                     first_seen: clock.stamp,
                     since: clock.stamp,
+                    zone: zone.clone(),
+                    came,
                     braked: false,
                 };
                 let sign = match known(&symptom.sign).cloned() {
@@ -176,4 +191,11 @@ fn examine<'a>(
             .collect::<Vec<_>>()
     });
     cases.collect()
+}
+
+/// As Nodes name it, which on some clouds is not as machines do.
+fn zone_of(given: &Given, group: &Group, machine: &Machine) -> String {
+    let neighbours = group.machines.iter().filter(|other| other.zone == machine.zone);
+    let node = [machine].into_iter().chain(neighbours).find_map(|it| given.node(&it.provider_id.key()));
+    node.map_or(&machine.zone, |node| &node.zone).clone()
 }

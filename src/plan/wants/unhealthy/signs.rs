@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use crate::api::{Repair, STARTING};
+use crate::api::{NOT_READY, Repair, STARTING};
 use crate::model::{Group, Machine, Node, Phase};
 use crate::plan::given::Given;
 
-const NOT_READY: &str = "NotReady";
 const FAILED: &str = "Failed";
 
 pub struct Symptom {

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::api::{STARTING, Sign, Streak};
-use crate::model::{Group, MachineKey};
+use crate::api::{Sign, Streak};
+use crate::model::Group;
 use crate::plan::clock::retry_pause;
 use crate::plan::given::Given;
 use crate::plan::words::digest;
@@ -30,22 +30,19 @@ pub fn standing(given: &Given, group: &Group, last: Option<&Streak>) -> Option<S
         .cloned()
 }
 
-fn is_relapse(given: &Given, streak: &Streak, sign: &Sign) -> bool {
-    let node = given.node(&MachineKey::of(&sign.provider_id));
-    let came = node.map(|node| node.created).or((sign.sign == STARTING).then_some(sign.first_seen));
-    came.is_some_and(|came| came >= streak.ill_since && sign.first_seen <= came + INFANCY)
+fn is_relapse(streak: &Streak, sign: &Sign) -> bool {
+    sign.came.is_some_and(|came| came >= streak.ill_since && sign.first_seen <= came + INFANCY)
 }
 
 /// Until when the machine with this sign is not repaired.
 pub fn holds_until(given: &Given, streak: Option<&Streak>, sign: &Sign) -> Option<Timestamp> {
-    let streak =
-        streak.filter(|streak| streak.relapses >= MOST_RELAPSES && is_relapse(given, streak, sign))?;
+    let streak = streak.filter(|streak| streak.relapses >= MOST_RELAPSES && is_relapse(streak, sign))?;
     given.clock.until(streak.at, retry_pause(streak.relapses - MOST_RELAPSES + 1))
 }
 
 /// With the repair of the machine that has this sign.
 pub fn extended(given: &Given, group: &Group, streak: Option<Streak>, sign: &Sign) -> Streak {
     let relapses =
-        streak.filter(|streak| is_relapse(given, streak, sign)).map_or(0, |it| it.relapses.saturating_add(1));
+        streak.filter(|streak| is_relapse(streak, sign)).map_or(0, |it| it.relapses.saturating_add(1));
     Streak { at: given.clock.stamp, ill_since: sign.since, relapses, settings: settings(given, group) }
 }

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::model::*;
+use crate::model::{MachineKey, *};
 use crate::plan::scene::*;
 
 impl Scene {
@@ -102,6 +102,9 @@ fn brakes_hold_when_too_many_look_ill() {
         ("a request passes it", REPAIRED, |s| s.on().kill(&["i-1", "i-2"]).wait(700).with(|s| s.node("i-1").wants_replacing = true)),
         ("a condition on every Node", "RepairSuspended", |s| s.on().with(|s| for it in ["i-1", "i-2", "i-3", "i-4"] { deadlock(s, it) }).wait(300)),
         ("most of a zone", "RepairSuspended", |s| s.on().with(|s| s.node("i-1").zone = "c".into()).neighbours("c", 2, 1).kill(&["i-1"]).wait(600)),
+        ("also when its Node is gone", "RepairSuspended", |s| s.on().with(|s| s.node("i-1").zone = "c".into()).neighbours("c", 2, 1).kill(&["i-1"]).run(2).delete_node("i-1").wait(600)),
+        ("or that of another pool", "RepairSuspended",
+            |s| s.on().with(|s| (s.node("i-1").zone, s.unready) = ("c".into(), vec![(MachineKey::of("other"), "c".into())])).kill(&["i-1"]).wait(600)),
         ("half of one", REPAIRED, |s| s.on().with(|s| s.node("i-1").zone = "c".into()).neighbours("c", 3, 1).kill(&["i-1"]).wait(600)),
         ("another zone", REPAIRED, |s| s.on().neighbours("b", 9, 0).neighbours("c", 2, 2).kill(&["i-1"]).wait(600)),
         ("over a fifth of all", "RepairSuspended", |s| s.on().neighbours("b", 10, 2).kill(&["i-1"]).wait(600)),
@@ -119,6 +122,8 @@ fn replacements_that_keep_falling_ill_trip_the_last_brake() {
         ("after three", "RepairSuspended; 3", plague),
         ("one more an hour later", "RepairSuspended; 4", |s| plague(s).wait(2 * 3600)),
         ("a new template lifts it", "InSync; 4", |s| plague(s).with(|s| s.image = |_, _| {}).template("fixed").wait(400)),
+        ("machines that the cloud fails at boot", "RepairSuspended; 3",
+            |s| s.on().with(|s| s.image = |s, it| s.delete_node(it).machine(it).phase = Phase::Failed).kill(&["i-1"]).wait(3500)),
         ("an image that never joins", "RepairSuspended; 3", |s| s.on().with(|s| s.image = |s, it| _ = s.delete_node(it)).kill(&["i-1"]).wait(3500)),
     ]);
 }

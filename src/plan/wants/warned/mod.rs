@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use super::due::Due;
 use crate::api::{Finding, MachinePool, NoticeStatus, Reason, Spec};
-use crate::model::{Group, Machine, MachineKey, Warning};
+use crate::model::{Group, Machine, MachineKey, Node, Warning};
 use crate::plan::clock::Clock;
 use crate::plan::departure::{Cause, LAST_CALL};
 use crate::plan::gate::Gate;
@@ -19,7 +19,7 @@ use crate::plan::output::Effects;
 use crate::plan::record::Record;
 use crate::plan::roster::{LONGEST, Roster, Want};
 
-/// A queue never says that a notice is void. A machine that is still there so long after its time has outlived it.
+/// A queue never says that a notice is void, and a Node may not. A machine that is still there so long after its time has outlived it.
 const OUTLIVED: Duration = Duration::from_mins(10);
 const USUAL_HOLD: Duration = Duration::from_hours(1);
 
@@ -73,13 +73,24 @@ fn is_asked_for(spec: &Spec, warning: Warning) -> bool {
     }
 }
 
+/// Nobody may take a notice off a Node. One that gives no time of its own has the Node's creation for it.
+fn expiry(node: &Node) -> Option<Timestamp> {
+    match node.warning? {
+        Warning::Spot(Some(at)) | Warning::Maintenance(at) if at != node.created => {
+            at.checked_add(OUTLIVED).ok()
+        }
+        _ => None,
+    }
+}
+
 /// From the cloud, the Nodes and the queue.
 fn all<'a>(given: &Given<'a>, group: &Group, queued: &[NoticeStatus]) -> Vec<(&'a Machine, Warning)> {
-    let on_nodes = given
-        .seen
-        .nodes
-        .iter()
-        .flat_map(|(key, nodes)| nodes.iter().filter_map(|it| Some((key.clone(), it.warning?))));
+    let on_nodes = given.seen.nodes.iter().flat_map(|(key, nodes)| {
+        nodes
+            .iter()
+            .filter(|it| expiry(it).is_none_or(|at| at > given.clock.now))
+            .filter_map(|it| Some((key.clone(), it.warning?)))
+    });
     let queued = queued.iter().map(|it| (MachineKey::of(&it.provider_id), warning_of(it)));
     let all = group
         .warnings
@@ -103,6 +114,9 @@ pub fn maintenance(given: &Given, group: &Group, roster: &Roster, queued: &[Noti
     due.machines
         .extend(unrefuted(group, roster, Cause::Maintenance).map(|want| (want.machine.clone(), want)));
     let mut alarms: Vec<_> = queued.iter().filter_map(|it| clock.until(it.deadline, OUTLIVED)).collect();
+    alarms.extend(
+        given.seen.nodes.values().flatten().filter_map(|node| expiry(node)).filter(|&at| at > clock.now),
+    );
     for (machine, warning) in all(given, group, queued).into_iter().filter(|(machine, _)| machine.counts()) {
         let Warning::Maintenance(at) = warning else { continue };
         let want = Want::new(

@@ -3,7 +3,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::api::annotations::BORROWED;
-use crate::model::*;
+use crate::model::{Preference, *};
 use crate::plan::scene::*;
 
 impl Scene {
@@ -72,6 +72,7 @@ fn maintenance_is_a_replacement_with_a_date() {
         ("a protected one is only reported", "InSync", |s| s.listening().with(|s| s.machine("i-1").protected = true).maintenance("i-1", 1)),
         ("at the last call, with none", "InSync; set the target to 4; set the target to 3; evict web; remove i-1; set the target to 3",
             |s| s.listening().with(|s| (s.quota, s.slots) = (3, 0)).put("i-1", pod("web")).maintenance("i-1", 15).wait(600)),
+        ("one from long ago", "InSync", |s| s.listening().with(|s| s.node("i-1").warning = Some(Warning::Maintenance(s.seen.now - Duration::from_mins(11))))),
         ("withdrawn in mid-drain", "InSync; set the target to 4; try db; remove i-4",
             |s| s.listening().put("i-1", held_by_budget("db")).maintenance("i-1", 60).run(10).with(|s| s.node("i-1").warning = None)),
     ]);
@@ -91,6 +92,9 @@ fn the_hook_holds_a_machine_for_as_long_as_its_pods_stop() {
     ]);
     table(3, Scene::beats, &[
         ("an hour at most", "20 beats, 1 releases", |s| s.hooked().put("i-1", held_by_budget("db")).scale_away("i-1").wait(3590)),
+        ("also one that was being drained, and first shows as ending", "1 beats, 0 releases",
+            |s| s.hooked().put_on_each(held_by_budget).with(|s| s.node("i-1").preference = Preference::First).scale(2).run(5)
+                .with(|s| s.machine("i-1").phase = Phase::Leaving).run(1).scale_away("i-1")),
         ("or drainTimeout, across a restart", "41 beats, 0 releases",
             |s| s.hooked().with(|s| s.group.limits.longest_hold *= 8).scale_in(json!({"drainTimeout": "4h"})).put("i-1", held_by_budget("db")).scale_away("i-1").wait(3500).restart(10).wait(3700)),
         ("while the group is barred", "1 beats, 1 releases",
