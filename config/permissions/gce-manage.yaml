@@ -27,8 +27,10 @@ includedPermissions:
   - compute.instanceGroupManagers.use
   # definition: Compute Engine checks that the caller could make the template's machines
   - compute.disks.create
+  - compute.healthChecks.use
   - compute.images.useReadOnly
   - compute.instanceGroupManagers.create
+  - compute.instanceGroups.update
   - compute.instanceTemplates.useReadOnly
   - compute.instances.create
   - compute.instances.setLabels

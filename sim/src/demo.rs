@@ -24,7 +24,8 @@ pub async fn run() -> Result<()> {
     repair(&sandbox, &group)?;
     drain_for_spot(&group)?;
     hand_off(&group)?;
-    other_clouds(&sandbox)?;
+    let groups = other_clouds(&sandbox)?;
+    groups.iter().filter(|group| group.kind() == Kind::Aks).try_for_each(upgrade)?;
     pause_and_resume()?;
     heading("That is the tour. `make sandbox` leaves the same set-up running for you to try.");
     Ok(())
@@ -133,7 +134,7 @@ fn drain_for_spot(group: &Group) -> Result<()> {
 
 fn hand_off(group: &Group) -> Result<()> {
     heading(
-        "7.  Someone attaches a scaling policy in AWS, which grows the group to seven. The operator follows.",
+        "7. Someone attaches a scaling policy in AWS, which grows the group to seven. The operator follows.",
     );
     group.set_autoscaler(true);
     group.set_target(7);
@@ -142,9 +143,9 @@ fn hand_off(group: &Group) -> Result<()> {
     show(r#"kubectl get mpool workers -o yaml | grep ' cluster.x-k8s.io/replicas-managed-by: '"#)
 }
 
-fn other_clouds(sandbox: &Sandbox) -> Result<()> {
-    heading("8.  The other clouds work the same way. `import` writes the manifests.");
-    let mut project = String::new();
+fn other_clouds(sandbox: &Sandbox) -> Result<Vec<Group>> {
+    heading("8. The other clouds work the same way. `import` writes the manifests.");
+    let (mut project, mut groups) = (String::new(), Vec::new());
     for &kind in Kind::ALL.iter().filter(|&&kind| kind != Kind::Aws) {
         let name = format!("{}-workers", kind.name());
         let group = sandbox.cloud.add_group(kind, GroupSpec::new(&name, 3));
@@ -152,14 +153,31 @@ fn other_clouds(sandbox: &Sandbox) -> Result<()> {
             Some(found) => found.clone_into(&mut project),
             None => sandbox.add_pool(&name, &group)?,
         }
+        groups.push(group);
     }
     show(&format!("machinepool import gke --project {project} | kubectl apply -f -"))?;
     shell("kubectl wait mpool --all --for=condition=Ready --for=condition=NodesReady --timeout=90s")?;
-    show("kubectl get mpool")
+    show("kubectl get mpool").map(|()| groups)
+}
+
+fn upgrade(group: &Group) -> Result<()> {
+    heading(
+        "9. Put the whole AKS pool in a file. Its control plane is upgraded, so change one line to follow it.",
+    );
+    let subscription = group.spec_block()["aks"]["subscriptionID"].take();
+    show(&format!(
+        "machinepool import aks --subscription {subscription} --full | sed 's/^  name: .*/  name: aks-workers/' | tee aks.yaml"
+    ))?;
+    group.upgrade_control_plane();
+    show(r#"sed -i 's/ version: .*/ version: "1.35"/' aks.yaml"#)?;
+    show_with("machinepool plan -f aks.yaml", "|| [ $? = 1 ]")?;
+    show("kubectl apply -f aks.yaml")?;
+    show("machinepool status aks-workers --watch --timeout 3m")?;
+    show("machinepool status aks-workers")
 }
 
 fn pause_and_resume() -> Result<()> {
-    heading("9.  Pause the fleet. A change waits until it is resumed.");
+    heading("10. Pause the fleet. A change waits until it is resumed.");
     show("machinepool pause --all")?;
     show("kubectl scale mpool eks-workers --replicas=4")?;
     shell(

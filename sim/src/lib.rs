@@ -15,8 +15,8 @@ mod tools;
 
 pub use api_proxy::ApiProxy;
 pub use cloud::{
-    Call, Cause, Cloud, Fault, Group, GroupSpec, Key, Kind, LaunchFailure, Machine, MachineState, Notice,
-    Outcome, Removal, Scope,
+    Call, Cause, Cloud, Ending, Fault, Group, GroupSpec, Key, Kind, LaunchFailure, Machine, MachineState,
+    Notice, Outcome, Removal, Scope,
 };
 pub use control_plane::ControlPlane;
 pub use fronts::{aws_event, shows_a_credential};

@@ -4,6 +4,7 @@ use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
 use super::MachinePool;
+use super::block::{KINDS, Table};
 
 pub fn crd() -> Value {
     let mut crd = json!(MachinePool::crd());
@@ -21,6 +22,9 @@ pub fn crd() -> Value {
     spec["x-kubernetes-validations"] = rules.into();
     for kind in &kinds {
         freeze_names(&mut spec["properties"][kind]);
+    }
+    for (kind, table) in KINDS {
+        tell_effects(&mut spec["properties"][kind]["properties"]["definition"], table);
     }
     crd
 }
@@ -90,6 +94,15 @@ fn freeze_names(block: &mut Value) {
             "rule": "self == oldSelf",
             "message": "cannot be changed; create another pool for another group",
         }]);
+    }
+}
+
+fn tell_effects(definition: &mut Value, table: &Table) {
+    for field in table.fields {
+        let schema =
+            field.name.split('.').fold(&mut *definition, |schema, key| &mut schema["properties"][key]);
+        let description = schema["description"].as_str().unwrap_or_default();
+        schema["description"] = format!("{description} It is {}.", field.effect.words()).into();
     }
 }
 

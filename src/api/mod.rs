@@ -23,7 +23,7 @@ pub use crd::crd;
 pub use interruptions::Interruptions;
 pub use reason::{Outlook, Reason};
 pub use repair::Repair;
-pub use rollout::{Remedy, Rollout};
+pub use rollout::{Remedy, Rollout, StatedPace};
 pub use scale_in::{Drain, ScaleIn, WhenNoRoom};
 pub use schedule::{Schedule, Window};
 pub use spec::*;

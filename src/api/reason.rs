@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// The reasons of the `Ready`, `Reconciling` and `Stalled` conditions. Each name is public and stays.
+/// The reasons of a pool's conditions. Each name is public and stays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub enum Reason {
     InSync,
@@ -24,6 +24,7 @@ pub enum Reason {
     MachinesUnhealthy,
     CloudBusy,
     UpgradeInProgress,
+    UpgradePending,
     Throttled,
     CloudUnreachable,
 
@@ -76,8 +77,8 @@ impl Reason {
             InSync => Outlook::Ready,
             Paused | Observing | ReadOnly => Outlook::Idle,
             Adopting | Creating | Deleting | Updating | ScalingUp | ScalingDown | RollingOut
-            | DrainBlocked | MachinesUnhealthy | CloudBusy | UpgradeInProgress | Throttled
-            | CloudUnreachable => Outlook::Reconciling,
+            | DrainBlocked | MachinesUnhealthy | CloudBusy | UpgradeInProgress | UpgradePending
+            | Throttled | CloudUnreachable => Outlook::Reconciling,
             GroupNotFound
             | CredentialsInvalid
             | PermissionDenied

@@ -21,13 +21,15 @@ pub struct Rollout {
     }]))]
     pub max_age: Option<kube::core::Duration>,
     /// How many machines are added at a time, before old ones go: a number, or a share of the count such as
-    /// "10%", rounded up. They may exceed maxReplicas.
+    /// "10%", rounded up. They may exceed maxReplicas. Unset means 1.
     #[schemars(extend("x-kubernetes-validations" = amount::rule()))]
-    pub max_surge: IntOrString,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_surge: Option<IntOrString>,
     /// How many old machines may go before their replacements are ready: a number, or a share of the count,
-    /// rounded down. If both this and maxSurge come to zero, one may.
+    /// rounded down. If both this and maxSurge come to zero, one may. Unset means 0.
     #[schemars(extend("x-kubernetes-validations" = amount::rule()))]
-    pub max_unavailable: IntOrString,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_unavailable: Option<IntOrString>,
     /// How long a new Node must stay Ready before an old one is touched.
     #[schemars(with = "String", length(max = 32), extend("x-kubernetes-validations" = time::any()))]
     pub min_ready: kube::core::Duration,
@@ -42,8 +44,8 @@ impl Default for Rollout {
         Self {
             outdated: Remedy::Keep,
             max_age: None,
-            max_surge: IntOrString::Int(1),
-            max_unavailable: IntOrString::Int(0),
+            max_surge: None,
+            max_unavailable: None,
             min_ready: Duration::from_mins(1).into(),
             windows: Vec::new(),
         }
@@ -53,8 +55,30 @@ impl Default for Rollout {
 impl Rollout {
     /// How many machines may be added to a pool of `count`, and how many may be lacking.
     pub fn limits(&self, count: u32) -> (u32, u32) {
-        let surge = amount::rounded_up(&self.max_surge, count);
-        (surge, amount::rounded_down(&self.max_unavailable, count).max(u32::from(surge == 0)))
+        let pace = self.pace();
+        let surge = pace.surge_of(count).unwrap_or(1);
+        (surge, pace.unavailable_of(count).unwrap_or(0).max(u32::from(surge == 0)))
+    }
+
+    pub fn pace(&self) -> StatedPace {
+        StatedPace { surge: self.max_surge.clone(), unavailable: self.max_unavailable.clone() }
+    }
+}
+
+/// The limits that the spec states. A cloud's own upgrade is given those, and keeps its settings for the others.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct StatedPace {
+    pub surge: Option<IntOrString>,
+    pub unavailable: Option<IntOrString>,
+}
+
+impl StatedPace {
+    pub fn surge_of(&self, count: u32) -> Option<u32> {
+        Some(amount::rounded_up(self.surge.as_ref()?, count))
+    }
+
+    pub fn unavailable_of(&self, count: u32) -> Option<u32> {
+        Some(amount::rounded_down(self.unavailable.as_ref()?, count))
     }
 }
 

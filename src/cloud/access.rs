@@ -41,6 +41,7 @@ pub(super) struct Needs<'a> {
     pub tags: bool,
     pub load_balancers: bool,
     pub definition: bool,
+    pub upgrades: bool,
     pub deletion: bool,
     pub hook: bool,
 }
@@ -61,6 +62,7 @@ impl<'a> Needs<'a> {
             tags: manages && (!spec.tags.is_empty() || owns(OWNED_TAGS)),
             load_balancers: manages && (!names.load_balancers().is_empty() || owns(OWNED_LOAD_BALANCERS)),
             definition: manages && names.has_definition(),
+            upgrades: manages && !spec.block.disruptive_fields().is_empty(),
             deletion: manages && spec.deletion_policy == DeletionPolicy::Delete,
             hook: manages && (spec.interruptions.drains_scale_in() || pool.owes_hook()),
         }

@@ -8,6 +8,7 @@ mod aws;
 mod azure;
 mod budget;
 mod call;
+mod definition;
 mod google;
 mod hook;
 mod http;
@@ -34,7 +35,7 @@ pub use watch::Watch;
 
 use self::access::Needs;
 use crate::api::annotations::OWNED_LOAD_BALANCERS;
-use crate::api::{Block, Interruptions, MachinePool};
+use crate::api::{Block, Interruptions, MachinePool, StatedPace};
 use crate::model::{
     Change, Creation, Fault, Group, Machine, Operation, Particulars, Progress, ProviderId, Reading, Shape,
     TagRules,
@@ -175,9 +176,17 @@ pub struct Subject {
     interruptions: Interruptions,
     /// Our termination hook is wanted, or may have to be taken off.
     looks_up_hook: bool,
+    /// The limits for the cloud's own upgrades.
+    pace: StatedPace,
+    /// The group is to be told as a definition.
+    exports: bool,
 }
 
 impl Subject {
+    pub fn for_export(block: Block) -> Self {
+        Self { exports: true, ..Self::from(block) }
+    }
+
     pub fn of(pool: &MachinePool) -> Self {
         let (plain, rollout) =
             (Self::from(pool.spec.block.clone()), pool.status.as_ref().and_then(|it| it.rollout.as_ref()));
@@ -186,6 +195,7 @@ impl Subject {
             looks_up_template: plain.looks_up_template || pool.spec.rollout.is_some(),
             is_replacing: rollout.is_some_and(|rollout| rollout.remaining > 0),
             interruptions: pool.spec.interruptions,
+            pace: pool.spec.rollout().pace(),
             looks_up_hook: pool.spec.interruptions.drains_scale_in() || pool.owes_hook(),
             ..plain
         }
@@ -202,6 +212,8 @@ impl From<Block> for Subject {
             is_replacing: false,
             interruptions: Interruptions::default(),
             looks_up_hook: false,
+            pace: StatedPace::default(),
+            exports: false,
         }
     }
 }

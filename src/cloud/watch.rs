@@ -114,7 +114,7 @@ impl Watch {
                 retry_after.unwrap_or_default().clamp(OPERATION_PACE, SLOWEST_OPERATION_PACE)
             }
             Err(_) => OPERATION_PACE * 5,
-            Ok(Progress::Done | Progress::Failed(_)) => {
+            Ok(Progress::Done | Progress::Failed(_) | Progress::Cancelled(_)) => {
                 poller.forget(self.slot);
                 return answer;
             }

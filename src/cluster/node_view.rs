@@ -26,6 +26,7 @@ pub fn view(node: &SlimNode) -> Node {
             .map_or(created, |time| time.0),
         conditions: conditions(node),
         zone: node.label(ZONE).unwrap_or_default().to_owned(),
+        version: node.status.info.kubelet_version.clone(),
         warning: warning::of(node, created),
         cordoned: node.spec.unschedulable,
         deleted: meta.deletion_timestamp.is_some(),

@@ -31,6 +31,14 @@ pub struct Spec {
 pub struct Status {
     pub conditions: Vec<Condition>,
     pub addresses: Vec<v1::NodeAddress>,
+    #[serde(rename = "nodeInfo")]
+    pub info: Info,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Info {
+    pub kubelet_version: String,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -1,5 +1,7 @@
 //! The writes that a cloud can be asked for.
 
+use crate::api::StatedPace;
+use jiff::Timestamp;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
@@ -35,8 +37,11 @@ pub enum Change {
         set: BTreeMap<String, String>,
         remove: Vec<String>,
     },
-    /// Brings the mendable fields in line with the block's definition.
-    Redefine,
+    /// Takes the next step to bring these fields in line with the block's definition. It ends no machine.
+    Redefine(Vec<&'static str>),
+    /// Gives the cloud the limits for its next upgrade.
+    Prepare(StatedPace),
+    Upgrade(Upgrade),
     /// Takes the next step toward this load balancer being complete.
     Attach(String),
     /// Takes the next step toward nothing of ours being left of this load balancer.
@@ -49,6 +54,15 @@ pub enum Change {
     Release(Vec<Machine>),
     /// Deletes the group, whose machines are all gone or drained.
     Delete,
+}
+
+/// Has the cloud replace machines. With nothing to change, it takes up an upgrade that failed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Upgrade {
+    /// A cloud that changes one at a time takes the first.
+    pub fields: Vec<&'static str>,
+    /// All the group's tags, if they are to change.
+    pub tags: Option<BTreeMap<String, String>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -72,4 +86,13 @@ pub enum Progress {
     /// Also for an operation that the cloud no longer knows: the next read tells what came of it.
     Done,
     Failed(Fault),
+    /// Someone stopped it.
+    Cancelled(Fault),
+}
+
+impl Progress {
+    /// Each wait is as long as the operation has run, so a short one is soon seen to end.
+    pub fn pace(started: Option<Timestamp>, now: Timestamp) -> Option<Duration> {
+        started.map(|started| now.duration_since(started).unsigned_abs().min(Duration::from_secs(30)))
+    }
 }

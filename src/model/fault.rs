@@ -56,6 +56,11 @@ impl Fault {
         Self::refused("the spec has no definition")
     }
 
+    /// For a write that only a managed pool calls for.
+    pub fn no_upgrades() -> Self {
+        Self::refused("the cloud runs no upgrades for this kind of group")
+    }
+
     pub fn is_transient(&self) -> bool {
         matches!(self.kind, FaultKind::Throttled { .. } | FaultKind::Busy | FaultKind::Unreachable)
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Evidence, Fault, Machine, MachineKey, Phase, Warning};
+use super::{DefinitionDrift, Evidence, Export, Fault, Machine, MachineKey, Phase, Warning};
 use crate::api::{Finding, Reason};
 
 /// For [`Group::undrained`].
@@ -77,6 +77,10 @@ pub struct Group {
     pub template: Option<String>,
     /// How the group differs from the spec's definition.
     pub definition: DefinitionDrift,
+    /// The Kubernetes version below which a Node is outdated, where the cloud decides that.
+    pub version: Option<String>,
+    /// Only for `import`.
+    pub export: Option<Box<Export>>,
     /// The adapter's key for looking up a machine's [`Shape`]. It changes when the shape may have.
     pub machine_type: Option<String>,
 
@@ -101,11 +105,6 @@ impl Group {
             Some(Obstacle::Barred(finding)) => Some(finding),
             Some(Obstacle::Busy(_)) | None => None,
         }
-    }
-
-    /// Unknown while the template is.
-    pub fn outdated(&self) -> Option<u32> {
-        self.template.as_ref().map(|_| self.count(|machine| machine.is_member() && machine.outdated))
     }
 
     pub fn count(&self, test: impl Fn(&Machine) -> bool) -> u32 {
@@ -217,17 +216,6 @@ pub struct Balancer {
     /// The group is attached, and everything that the spec's entry asks for exists.
     pub complete: bool,
     pub address: Option<String>,
-}
-
-/// Each entry names a field, with its value in the cloud and in the spec.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct DefinitionDrift {
-    /// What the cloud can change without replacing machines.
-    pub mendable: Vec<String>,
-    /// Mending that leaves the present machines outdated.
-    pub outdates: bool,
-    /// What it cannot.
-    pub refused: Vec<String>,
 }
 
 /// One machine's size.

@@ -5,6 +5,7 @@
 
 pub mod calendar;
 mod change;
+mod definition;
 mod evidence;
 mod fault;
 mod group;
@@ -13,10 +14,12 @@ mod node;
 pub mod placement;
 mod provider_id;
 mod tags;
+pub mod version;
 mod warning;
 mod workload;
 
 pub use change::*;
+pub use definition::*;
 pub use evidence::*;
 pub use fault::*;
 pub use group::*;

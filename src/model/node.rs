@@ -19,6 +19,8 @@ pub struct Node {
     /// The type and status of its conditions, but for the kubelet's own while all is well.
     pub conditions: Vec<(String, String)>,
     pub zone: String,
+    /// Its kubelet's.
+    pub version: String,
     pub warning: Option<Warning>,
     pub cordoned: bool,
     /// The keys of the taints that keep pods off it.

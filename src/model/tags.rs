@@ -10,3 +10,6 @@ pub struct TagRules {
     /// Says what is wrong with a key and its value.
     pub check: fn(&str, &str) -> Result<(), &'static str>,
 }
+
+/// Names the pool that made a group. Its key and value are valid on every cloud.
+pub const MAKER_TAG: &str = "machinepool-pool";

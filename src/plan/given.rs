@@ -14,7 +14,7 @@ use crate::api::{
     DeletionPolicy, FINALIZER, Finding, MachinePool, Management, Reason, Schedule, Spec, Status,
 };
 use crate::model::calendar::Calendar;
-use crate::model::{Group, Limits, Lookup, Machine, MachineKey, Node, Pod, Warning};
+use crate::model::{Group, Limits, Lookup, Machine, MachineKey, Node, Pod, Warning, version};
 
 static NO_STATUS: LazyLock<Status> = LazyLock::new(Status::default);
 
@@ -142,6 +142,21 @@ impl<'a> Given<'a> {
     /// The one that speaks for the machine.
     pub fn node(&self, machine: &MachineKey) -> Option<&'a Node> {
         self.nodes(machine).iter().max_by_key(|node| (node.ready, &node.id.name)).map(Arc::as_ref)
+    }
+
+    /// A cloud may report a new version over old Nodes, so their own versions count too.
+    pub fn is_outdated(&self, machine: &Machine) -> bool {
+        let floor = self.group().and_then(|group| group.version.as_ref());
+        let lags = |floor: &String| {
+            self.node(&machine.provider_id.key()).is_some_and(|node| version::is_below(&node.version, floor))
+        };
+        machine.outdated || floor.is_some_and(lags)
+    }
+
+    /// How many members are outdated. It is unknown while the template is.
+    pub fn outdated(&self) -> Option<u32> {
+        let group = self.group().filter(|group| group.template.is_some())?;
+        Some(group.count(|machine| machine.is_member() && self.is_outdated(machine)))
     }
 
     /// Whether it waits on our termination hook.

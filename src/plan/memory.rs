@@ -9,7 +9,9 @@ use jiff::Timestamp;
 
 use super::output::{Send, Step, Subject};
 use super::seen::Seen;
-use crate::api::{Action, Departure, Ledger, NoticeStatus, RepairStatus, RolloutStatus, Status, Write};
+use crate::api::{
+    Action, Departure, Ledger, NoticeStatus, RepairStatus, RolloutStatus, Status, UpgradeStatus, Write,
+};
 use crate::model::{Fault, FaultKind, MachineKey, Workload};
 
 /// How often an eviction is sent that a budget refuses. A webhook may move the pod on that signal.
@@ -63,6 +65,7 @@ pub(super) struct Notes {
     pub writes: Vec<Write>,
     pub ledger: Option<Ledger>,
     pub rollout: Option<RolloutStatus>,
+    pub upgrade: Option<UpgradeStatus>,
     pub repair: Option<RepairStatus>,
     pub notices: Vec<NoticeStatus>,
 }
@@ -74,6 +77,7 @@ impl Notes {
             writes: status.writes.clone(),
             ledger: status.ledger.clone(),
             rollout: status.rollout.clone(),
+            upgrade: status.upgrade.clone(),
             repair: status.repair.clone(),
             notices: status.notices.clone(),
         }

@@ -82,7 +82,9 @@ pub fn decide(pool: &MachinePool, seen: &Seen, memory: &Memory) -> Result<Plan, 
     let upkeep = upkeep::next(given, record, &roster);
     let sizing = size::next(given, &drain_gate, &count, &journal, trust, &roster);
     let hook = upkeep::hook(given, record, &gates.interrupted, &count.borrowed, &roster)?;
-    let orders: Vec<_> = hook.order.iter().chain(&sizing.order).chain(&upkeep.orders).collect();
+    let upgrade = upkeep::upgrade(given, record, &gates.interrupted, &journal, &count, &roster)?;
+    let orders: Vec<_> =
+        hook.order.iter().chain(&sizing.order).chain(&upkeep.orders).chain(&upgrade.order).collect();
     let dispatch = journal::dispatch(given, &journal, trust, gate.is_open(), &orders, &roster.drained())?;
     let roster = roster::await_cloud(given, roster, &dispatch);
 
@@ -103,6 +105,7 @@ pub fn decide(pool: &MachinePool, seen: &Seen, memory: &Memory) -> Result<Plan, 
         aftermath,
         sizing,
         upkeep,
+        upgrade,
         dispatch,
     };
     Ok(report::plan(given, record, stages))

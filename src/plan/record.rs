@@ -11,7 +11,7 @@ use super::clock::Clock;
 use super::departure::Departure;
 use super::given::Given;
 use super::memory::Notes;
-use crate::api::{Ledger, NoticeStatus, RepairStatus, RolloutStatus, Status, Write};
+use crate::api::{Ledger, NoticeStatus, RepairStatus, RolloutStatus, Status, UpgradeStatus, Write};
 
 #[derive(Default)]
 pub struct Record {
@@ -19,6 +19,7 @@ pub struct Record {
     pub writes: Vec<Write>,
     pub ledger: Option<Ledger>,
     pub rollout: Option<RolloutStatus>,
+    pub upgrade: Option<UpgradeStatus>,
     pub repair: RepairStatus,
     pub notices: Vec<NoticeStatus>,
     pub owner_known: bool,
@@ -34,7 +35,8 @@ impl Record {
         if status.selector.as_ref().is_some_and(|selector| *selector != given.selector()) {
             return Self::default();
         }
-        let Notes { departures, writes, ledger, rollout, repair, notices } = given.memory.recall(status);
+        let Notes { departures, writes, ledger, rollout, upgrade, repair, notices } =
+            given.memory.recall(status);
         let Status { group, evicted_controllers, homeless_pods, letting_go_since, .. } = status;
         let mut machines = HashSet::new();
         let departures = departures.iter().map(|stored| Departure::read(stored, clock));
@@ -45,6 +47,7 @@ impl Record {
             owner_known: ledger.is_some() || group.as_ref().is_some_and(|group| group.owner_known),
             ledger: ledger.map(|ledger| past_ledger(ledger, clock)),
             rollout: rollout.map(|rollout| past_rollout(rollout, clock)),
+            upgrade: upgrade.map(|upgrade| past_upgrade(upgrade, clock)),
             repair: past_repair(repair.unwrap_or_default(), clock),
             notices,
             nodes_seen_on: group.as_ref().and_then(|group| group.nodes_seen_on.clone()),
@@ -78,6 +81,12 @@ fn past_rollout(mut rollout: RolloutStatus, clock: Clock) -> RolloutStatus {
         *time = clock.past(*time);
     }
     rollout
+}
+
+fn past_upgrade(mut upgrade: UpgradeStatus, clock: Clock) -> UpgradeStatus {
+    let times = upgrade.ended.iter_mut().chain(upgrade.failure.iter_mut().map(|failure| &mut failure.at));
+    times.for_each(|time| *time = clock.past(*time));
+    upgrade
 }
 
 fn past_repair(mut repair: RepairStatus, clock: Clock) -> RepairStatus {

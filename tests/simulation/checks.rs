@@ -403,7 +403,7 @@ fn choice(
             watched.node(&chosen.name).is_some_and(|it| it.created + LONGEST_LAG + ROUNDING * 2 < *now);
         if !note_if(chosen.outdated, Case::OutdatedChosen)
             && is_settled
-            && status.outdated_replicas == cloud.group.outdated()
+            && status.outdated_replicas == Some(cloud.group.count(|it| it.is_member() && it.outdated))
         {
             let mut spared = cloud
                 .group

@@ -124,6 +124,7 @@ impl Cluster {
             warning: None,
             taints: Vec::new(),
             wants_replacing: false,
+            version: String::new(),
             label: None,
         }));
     }

@@ -80,57 +80,112 @@ spec:
                     properties:
                       availabilityZones:
                         description: >-
-                          The zones to launch in, each a number in quotes. They cannot be changed once
-                          the agent pool exists.
+                          The zones to launch in, each a number in quotes. It is fixed once the group
+                          exists.
                         items:
                           pattern: ^[1-9]$
                           type: string
                         maxItems: 9
                         type: array
+                      enableEncryptionAtHost:
+                        description: >-
+                          Whether the host encrypts the machines' temporary disks and caches. It is fixed
+                          once the group exists.
+                        type: boolean
+                      extra:
+                        description: >-
+                          More fields for the create request, as in an agent pool's properties in Azure's
+                          API. They count only at creation, and may not be a name, a count, a bound, a tag
+                          or one of the fields above.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       labels:
                         additionalProperties:
                           type: string
                         description: >-
                           All the labels of the agent pool's Nodes, apart from AKS's own under
-                          kubernetes.azure.com/.
+                          kubernetes.azure.com/. It is changed in place.
                         maxProperties: 100
                         type: object
+                      maxPods:
+                        description: The most pods on each Node. It is fixed once the group exists.
+                        format: int32
+                        maximum: 250.0
+                        minimum: 10.0
+                        type: integer
                       mode:
                         description: >-
                           A System pool hosts the cluster's own pods, and keeps at least one machine. A
-                          new agent pool is a User pool unless this says otherwise.
+                          new agent pool is a User pool unless this says otherwise. It is changed in place.
                         enum:
                         - System
                         - User
                         type: string
+                      nodeImageVersion:
+                        description: "The lowest node image to run, such as AKSUbuntu-2404gen2containerd-202611.09.0, or Latest to take each new one. AKS upgrades only to its newest. It is changed by replacing machines: the cloud upgrades them."
+                        maxLength: 128
+                        pattern: ^(Latest|[-0-9A-Za-z]+-[0-9][0-9.]*)$
+                        type: string
                       osDiskSizeGB:
-                        description: >-
-                          The size of each machine's OS disk. It cannot be changed once the agent pool
-                          exists.
+                        description: The size of each machine's OS disk. It is fixed once the group exists.
                         format: int32
                         maximum: 2048.0
                         minimum: 1.0
                         type: integer
+                      osDiskType:
+                        description: >-
+                          Ephemeral puts the OS disk on the machine's own storage. It is fixed once the
+                          group exists.
+                        enum:
+                        - Managed
+                        - Ephemeral
+                        type: string
+                      osSKU:
+                        description: >-
+                          Its flavour, such as Ubuntu, AzureLinux or Windows2022. It is fixed once the
+                          group exists.
+                        maxLength: 64
+                        pattern: ^[-0-9A-Za-z_]+$
+                        type: string
+                      osType:
+                        description: The machines' operating system. It is fixed once the group exists.
+                        enum:
+                        - Linux
+                        - Windows
+                        type: string
                       podSubnetID:
                         description: >-
                           The resource ID of the pods' subnet. A cluster whose agent pools have one needs
-                          it of each new one. It cannot be changed once the agent pool exists.
+                          it of each new one. It is fixed once the group exists.
                         maxLength: 512
                         pattern: >-
                           ^/subscriptions/[^/]+/resource[Gg]roups/[^/]+/providers/Microsoft\.Network/virtualNetworks/[^/]+/subnets/[^/]+$
                         type: string
+                      scaleSetEvictionPolicy:
+                        description: >-
+                          What becomes of a Spot machine that Azure evicts. It is fixed once the group
+                          exists.
+                        enum:
+                        - Delete
+                        - Deallocate
+                        type: string
                       scaleSetPriority:
                         description: >-
-                          Spot for machines that cost less and that Azure may evict. It cannot be changed
-                          once the agent pool exists.
+                          Spot for machines that cost less and that Azure may evict. It is fixed once the
+                          group exists.
                         enum:
                         - Regular
                         - Spot
                         type: string
+                      spotMaxPrice:
+                        description: >-
+                          The most to pay for a Spot machine, in US dollars an hour, or -1 for up to a
+                          regular one's price. It is fixed once the group exists.
+                        type: number
                       taints:
                         description: >-
                           All the taints of the agent pool's Nodes, apart from AKS's own under
-                          kubernetes.azure.com/.
+                          kubernetes.azure.com/. It is changed in place.
                         items:
                           description: A taint for every Node of a managed pool.
                           properties:
@@ -158,17 +213,20 @@ spec:
                           type: object
                         maxItems: 50
                         type: array
+                      version:
+                        description: "The lowest Kubernetes version to run, in quotes, such as \"1.34\". A later one is never undone. It is changed by replacing machines: the cloud upgrades them."
+                        maxLength: 64
+                        pattern: ^[1-9]\.[0-9]{1,3}(\.[0-9]{1,4}(-gke\.[0-9]{1,9})?)?$
+                        type: string
                       vmSize:
                         description: >-
-                          The size of each machine, such as Standard_D4s_v5. It cannot be changed once
-                          the agent pool exists.
+                          The size of each machine, such as Standard_D4s_v5. It is fixed once the group
+                          exists.
                         maxLength: 64
                         pattern: ^[A-Za-z][-A-Za-z0-9_]*$
                         type: string
                       vnetSubnetID:
-                        description: >-
-                          The resource ID of the machines' subnet. It cannot be changed once the agent
-                          pool exists.
+                        description: The resource ID of the machines' subnet. It is fixed once the group exists.
                         maxLength: 512
                         pattern: >-
                           ^/subscriptions/[^/]+/resource[Gg]roups/[^/]+/providers/Microsoft\.Network/virtualNetworks/[^/]+/subnets/[^/]+$
@@ -206,8 +264,20 @@ spec:
                       Makes the group if it is missing, and keeps it so. Without this, a missing
                       group is an error.
                     properties:
+                      compensateWithOnDemand:
+                        description: >-
+                          Whether pay-as-you-go machines stand in when Spot ones are not to be had. It is
+                          changed in place.
+                        type: boolean
+                      extra:
+                        description: >-
+                          More fields for the create request, as in the parameters of CreateScalingGroup.
+                          They count only at creation, and may not be a name, a count, a bound, a tag or
+                          one of the fields above.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       launchTemplate:
-                        description: The ECS launch template for new machines. Changing it replaces no machine.
+                        description: "The ECS launch template for new machines. It is changed by replacing machines: the present ones become outdated."
                         properties:
                           id:
                             description: The template's ID.
@@ -230,10 +300,61 @@ spec:
                         x-kubernetes-validations:
                         - message: set either name or id
                           rule: has(self.name) != has(self.id)
-                      vSwitches:
+                      launchTemplateOverrides:
                         description: >-
-                          The IDs of the vSwitches to launch in. They cannot be changed once the group
-                          exists.
+                          The instance types to launch in place of the template's, the preferred one
+                          first. It is changed in place.
+                        items:
+                          properties:
+                            instanceType:
+                              description: Such as ecs.g7.large.
+                              maxLength: 64
+                              pattern: ^[-a-z0-9]+\.[-a-z0-9.]+$
+                              type: string
+                          required:
+                          - instanceType
+                          type: object
+                        maxItems: 20
+                        minItems: 1
+                        type: array
+                      multiAZPolicy:
+                        description: >-
+                          How machines are spread over the zones. A new group has BALANCE unless this
+                          says otherwise. The Spot settings need COST_OPTIMIZED or COMPOSABLE. It is changed
+                          in place.
+                        enum:
+                        - PRIORITY
+                        - BALANCE
+                        - COST_OPTIMIZED
+                        - COMPOSABLE
+                        type: string
+                      onDemandBaseCapacity:
+                        description: How many machines are pay-as-you-go in any case. It is changed in place.
+                        format: int32
+                        maximum: 1000.0
+                        minimum: 0.0
+                        type: integer
+                      onDemandPercentageAboveBaseCapacity:
+                        description: The share of the others that are. The rest are Spot. It is changed in place.
+                        format: int32
+                        maximum: 100.0
+                        minimum: 0.0
+                        type: integer
+                      spotInstancePools:
+                        description: >-
+                          Over how many of the cheapest instance types Spot machines are spread. It is
+                          changed in place.
+                        format: int32
+                        maximum: 10.0
+                        minimum: 1.0
+                        type: integer
+                      spotInstanceRemedy:
+                        description: >-
+                          Whether ESS launches a machine before it takes a Spot one back. It is changed
+                          in place.
+                        type: boolean
+                      vSwitches:
+                        description: The IDs of the vSwitches to launch in. It is changed in place.
                         items:
                           maxLength: 64
                           pattern: ^vsw-[0-9a-z]+$
@@ -243,15 +364,15 @@ spec:
                         type: array
                       vpc:
                         description: >-
-                          The ID of the VPC in which zones are looked up. It cannot be changed once the
-                          group exists.
+                          The ID of the VPC in which zones are looked up. It is fixed once the group
+                          exists.
                         maxLength: 64
                         pattern: ^vpc-[0-9a-z]+$
                         type: string
                       zones:
                         description: >-
                           The zones to launch in, such as cn-hangzhou-h. The VPC must have exactly one
-                          vSwitch in each. They cannot be changed once the group exists.
+                          vSwitch in each. It is changed in place.
                         items:
                           maxLength: 64
                           pattern: ^[a-z0-9-]+$
@@ -332,8 +453,25 @@ spec:
                       Makes the group if it is missing, and keeps it so. Without this, a missing
                       group is an error.
                     properties:
+                      capacityRebalance:
+                        description: >-
+                          Whether AWS replaces a Spot machine that it expects to take back. It is changed
+                          in place.
+                        type: boolean
+                      healthCheckGracePeriod:
+                        description: The seconds before a new machine's health is checked. It is changed in place.
+                        format: int32
+                        minimum: 0.0
+                        type: integer
+                      healthCheckType:
+                        description: >-
+                          EC2, or any of EBS, ELB and VPC_LATTICE, joined by commas. It is changed in
+                          place.
+                        maxLength: 32
+                        pattern: ^[A-Z0-9_]+(,[A-Z0-9_]+)*$
+                        type: string
                       launchTemplate:
-                        description: The launch template for new machines. Changing it replaces no machine.
+                        description: "The launch template for new machines. It is changed by replacing machines: the present ones become outdated."
                         properties:
                           id:
                             description: The template's ID.
@@ -355,10 +493,49 @@ spec:
                         x-kubernetes-validations:
                         - message: set either name or id
                           rule: has(self.name) != has(self.id)
+                      mixedInstancesPolicy:
+                        description: Several instance types, and Spot machines.
+                        properties:
+                          instancesDistribution:
+                            description: How many machines are On-Demand, and how Spot ones are chosen.
+                            properties:
+                              onDemandBaseCapacity:
+                                description: "How many machines are On-Demand in any case. It is changed by replacing machines: the cloud does that, given rollout.outdated: Replace."
+                                format: int32
+                                minimum: 0.0
+                                type: integer
+                              onDemandPercentageAboveBaseCapacity:
+                                description: "The share of the others that are. The rest are Spot. It is changed by replacing machines: the cloud does that, given rollout.outdated: Replace."
+                                format: int32
+                                maximum: 100.0
+                                minimum: 0.0
+                                type: integer
+                              spotAllocationStrategy:
+                                description: >-
+                                  How Spot machines are chosen, such as price-capacity-optimized. It is changed
+                                  in place.
+                                maxLength: 64
+                                pattern: ^[-0-9A-Za-z_]+$
+                                type: string
+                            type: object
+                          overrides:
+                            description: "The instance types to launch in place of the template's, the preferred one first. It is changed by replacing machines: the present ones become outdated."
+                            items:
+                              properties:
+                                instanceType:
+                                  description: Such as m6i.large.
+                                  maxLength: 64
+                                  pattern: ^[-a-z0-9]+\.[-a-z0-9.]+$
+                                  type: string
+                              required:
+                              - instanceType
+                              type: object
+                            maxItems: 40
+                            minItems: 1
+                            type: array
+                        type: object
                       subnets:
-                        description: >-
-                          The IDs of the subnets to launch in. They cannot be changed once the group
-                          exists.
+                        description: The IDs of the subnets to launch in. It is changed in place.
                         items:
                           maxLength: 32
                           pattern: ^subnet-[0-9a-z]+$
@@ -366,10 +543,18 @@ spec:
                         maxItems: 32
                         minItems: 1
                         type: array
-                      zones:
+                      suspendedProcesses:
                         description: >-
-                          The zones to launch in, in the default VPC. They cannot be changed once the
-                          group exists.
+                          All the processes that are suspended, such as AZRebalance. Unset leaves them
+                          alone. It is changed in place.
+                        items:
+                          maxLength: 64
+                          pattern: ^[A-Za-z]+$
+                          type: string
+                        maxItems: 16
+                        type: array
+                      zones:
+                        description: The zones to launch in, in the default VPC. It is fixed once the group exists.
                         items:
                           maxLength: 64
                           pattern: ^[a-z0-9-]+$
@@ -450,20 +635,28 @@ spec:
                       one is an error.
                     properties:
                       amiType:
-                        description: "The kind of image, such as AL2023_ARM_64_STANDARD. Arm and GPU instance types need one: unset, EKS picks a plain x86 image. It cannot be changed once the node group exists."
+                        description: "The kind of image, such as AL2023_ARM_64_STANDARD. Arm and GPU instance types need one: unset, EKS picks a plain x86 image. It is fixed once the group exists."
                         maxLength: 64
                         pattern: ^[0-9A-Za-z_]+$
                         type: string
                       capacityType:
-                        description: How the machines are paid for. It cannot be changed once the node group exists.
+                        description: How the machines are paid for. It is fixed once the group exists.
                         enum:
                         - ON_DEMAND
                         - SPOT
                         type: string
+                      diskSize:
+                        description: >-
+                          The size of each root disk, in GiB. With a launch template, set it there. It is
+                          fixed once the group exists.
+                        format: int32
+                        maximum: 65536.0
+                        minimum: 1.0
+                        type: integer
                       instanceTypes:
                         description: >-
-                          The instance types to launch, such as m6i.large. They cannot be changed once
-                          the node group exists.
+                          The instance types to launch, such as m6i.large. It is fixed once the group
+                          exists.
                         items:
                           maxLength: 64
                           pattern: ^[-a-z0-9]+\.[-a-z0-9]+$
@@ -476,20 +669,57 @@ spec:
                           type: string
                         description: >-
                           All the labels that EKS is to put on the Nodes, apart from its own. Unset
-                          leaves them alone.
+                          leaves them alone. It is changed in place.
                         maxProperties: 50
+                        type: object
+                      launchTemplate:
+                        description: >-
+                          The launch template. If it names an image, leave out version, releaseVersion
+                          and amiType.
+                        properties:
+                          id:
+                            description: The template's ID. It is fixed once the group exists.
+                            maxLength: 128
+                            pattern: ^lt-[0-9a-z]+$
+                            type: string
+                          name:
+                            description: The template's name. It is fixed once the group exists.
+                            maxLength: 128
+                            minLength: 3
+                            pattern: ^[-A-Za-z0-9()./_]+$
+                            type: string
+                          version:
+                            description: "A version number in quotes. It is changed by replacing machines: the cloud upgrades them."
+                            maxLength: 32
+                            pattern: ^[1-9][0-9]*$
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set either name or id
+                          rule: has(self.name) != has(self.id)
+                      nodeRepairConfig:
+                        description: EKS's own repair of Nodes. It is changed in place.
+                        properties:
+                          enabled:
+                            description: Whether EKS replaces Nodes that are unhealthy.
+                            type: boolean
+                        required:
+                        - enabled
                         type: object
                       nodeRole:
                         description: >-
-                          The ARN of the IAM role that the machines run as. It cannot be changed once the
-                          node group exists.
+                          The ARN of the IAM role that the machines run as. It is fixed once the group
+                          exists.
                         maxLength: 2048
                         pattern: ^arn:[-a-z]+:iam::[0-9]{12}:role/[!-~]+$
                         type: string
+                      releaseVersion:
+                        description: "The lowest release of EKS's image to run, such as 1.34.1-20261101. It is changed by replacing machines: the cloud upgrades them."
+                        maxLength: 64
+                        pattern: ^[0-9][-0-9a-z.]*$
+                        type: string
                       subnets:
-                        description: >-
-                          The IDs of the subnets to launch in. They cannot be changed once the node group
-                          exists.
+                        description: The IDs of the subnets to launch in. It is fixed once the group exists.
                         items:
                           maxLength: 32
                           pattern: ^subnet-[0-9a-z]+$
@@ -498,7 +728,9 @@ spec:
                         minItems: 1
                         type: array
                       taints:
-                        description: All the taints that EKS is to put on the Nodes. Unset leaves them alone.
+                        description: >-
+                          All the taints that EKS is to put on the Nodes. Unset leaves them alone. It is
+                          changed in place.
                         items:
                           description: A taint for every Node of a managed pool.
                           properties:
@@ -526,6 +758,11 @@ spec:
                           type: object
                         maxItems: 50
                         type: array
+                      version:
+                        description: "The lowest Kubernetes version to run, in quotes, such as \"1.34\". A later one is never undone. It is changed by replacing machines: the cloud upgrades them."
+                        maxLength: 64
+                        pattern: ^[1-9]\.[0-9]{1,3}(\.[0-9]{1,4}(-gke\.[0-9]{1,9})?)?$
+                        type: string
                     required:
                     - nodeRole
                     - subnets
@@ -559,14 +796,77 @@ spec:
                       Makes the group if it is missing, and keeps it so. Without this, a missing
                       group is an error.
                     properties:
+                      autoHealingPolicies:
+                        description: >-
+                          Has Compute Engine recreate a machine that fails a health check, with no drain.
+                          An empty list turns that off. It is changed in place.
+                        items:
+                          properties:
+                            healthCheck:
+                              description: >-
+                                The name of a global health check, or a path such as
+                                regions/us-central1/healthChecks/nodes.
+                              maxLength: 255
+                              pattern: >-
+                                ^((projects/[a-z][-a-z0-9.:]*/)?(global|regions/[a-z]+-[a-z]+[0-9]+)/healthChecks/)?[a-z]([-a-z0-9]*[a-z0-9])?$
+                              type: string
+                            initialDelaySec:
+                              description: The seconds before a new machine's health counts.
+                              format: int32
+                              maximum: 3600.0
+                              minimum: 0.0
+                              type: integer
+                          required:
+                          - healthCheck
+                          type: object
+                        maxItems: 1
+                        type: array
+                      extra:
+                        description: >-
+                          More fields for the create request, as in an InstanceGroupManager of Google's
+                          API. They count only at creation, and may not be a name, a count, a bound, a tag
+                          or one of the fields above.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       instanceTemplate:
-                        description: "The template for new machines: the name of a global one, or a path such as regions/us-central1/instanceTemplates/workers. Changing it replaces no machine."
+                        description: "The template for new machines: the name of a global one, or a path such as regions/us-central1/instanceTemplates/workers. It is changed by replacing machines: the present ones become outdated."
                         maxLength: 255
                         pattern: >-
                           ^((projects/[a-z][-a-z0-9.:]*/)?(global|regions/[a-z]+-[a-z]+[0-9]+)/instanceTemplates/)?[a-z]([-a-z0-9]*[a-z0-9])?$
                         type: string
+                      namedPorts:
+                        description: All the ports that backend services may name. It is changed in place.
+                        items:
+                          properties:
+                            name:
+                              description: The port's name.
+                              maxLength: 63
+                              pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
+                              type: string
+                            port:
+                              description: Its number.
+                              format: int32
+                              maximum: 65535.0
+                              minimum: 1.0
+                              type: integer
+                          required:
+                          - name
+                          - port
+                          type: object
+                        maxItems: 64
+                        type: array
+                      targetShape:
+                        description: >-
+                          How a regional group spreads its machines over its zones. It is changed in
+                          place.
+                        enum:
+                        - EVEN
+                        - BALANCED
+                        - ANY
+                        - ANY_SINGLE_ZONE
+                        type: string
                       zones:
-                        description: The zones of a regional group. They cannot be changed once the group exists.
+                        description: The zones of a regional group. It is fixed once the group exists.
                         items:
                           maxLength: 40
                           pattern: ^[a-z]+-[a-z]+[0-9]+-[a-z0-9]+$
@@ -656,6 +956,8 @@ spec:
                     definition.zones is for a regional group; remove it, or give a region as the
                     location
                   rule: "!has(self.definition) || !has(self.definition.zones) || self.location.matches('[0-9]$')"
+                - message: definition.targetShape is for a regional group; remove it
+                  rule: "!has(self.definition) || !has(self.definition.targetShape) || self.location.matches('[0-9]$')"
               gke:
                 description: A Google GKE node pool.
                 properties:
@@ -672,34 +974,142 @@ spec:
                       Makes the node pool if it is missing, and keeps it so. Without this, a missing
                       one is an error.
                     properties:
+                      accelerators:
+                        description: Each machine's GPUs. It is fixed once the group exists.
+                        items:
+                          properties:
+                            acceleratorCount:
+                              description: How many of them.
+                              format: int32
+                              maximum: 16.0
+                              minimum: 1.0
+                              type: integer
+                            acceleratorType:
+                              description: Such as nvidia-l4.
+                              maxLength: 63
+                              pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
+                              type: string
+                            gpuDriverInstallationConfig:
+                              description: The driver that GKE installs.
+                              properties:
+                                gpuDriverVersion:
+                                  description: DEFAULT, LATEST or INSTALLATION_DISABLED.
+                                  maxLength: 64
+                                  pattern: ^[-0-9A-Za-z_]+$
+                                  type: string
+                              required:
+                              - gpuDriverVersion
+                              type: object
+                          required:
+                          - acceleratorCount
+                          - acceleratorType
+                          type: object
+                        maxItems: 4
+                        type: array
                       diskSizeGb:
-                        description: >-
-                          The size of each boot disk, in GB. It cannot be changed once the node pool
-                          exists.
+                        description: The size of each boot disk, in GB. It is fixed once the group exists.
                         format: int32
                         maximum: 65536.0
                         minimum: 10.0
                         type: integer
+                      diskType:
+                        description: >-
+                          The type of each boot disk, such as pd-balanced. It is fixed once the group
+                          exists.
+                        maxLength: 64
+                        pattern: ^[-0-9A-Za-z_]+$
+                        type: string
+                      extra:
+                        description: >-
+                          More fields for the create request, as in a NodePool of GKE's API. They count
+                          only at creation, and may not be a name, a count, a bound, a tag or one of the
+                          fields above.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      imageType:
+                        description: "The node image, such as COS_CONTAINERD or UBUNTU_CONTAINERD. It is changed by replacing machines: the cloud upgrades them."
+                        maxLength: 64
+                        pattern: ^[-0-9A-Za-z_]+$
+                        type: string
                       labels:
                         additionalProperties:
                           type: string
-                        description: All the labels of each Node, apart from those that GKE adds.
+                        description: >-
+                          All the labels of each Node, apart from those that GKE adds. It is changed in
+                          place.
                         maxProperties: 100
                         type: object
                       machineType:
-                        description: >-
-                          The machine type, such as e2-standard-4. It cannot be changed once the node
-                          pool exists.
+                        description: The machine type, such as e2-standard-4. It is fixed once the group exists.
                         maxLength: 63
                         pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
                         type: string
-                      spot:
+                      management:
+                        description: GKE's own repair and upgrades. It is changed in place.
+                        properties:
+                          autoRepair:
+                            description: Whether GKE repairs Nodes.
+                            type: boolean
+                          autoUpgrade:
+                            description: Whether GKE upgrades them by itself.
+                            type: boolean
+                        type: object
+                      maxPodsConstraint:
+                        description: The most pods on each Node. It is fixed once the group exists.
+                        properties:
+                          maxPodsPerNode:
+                            description: From 8 to 512.
+                            format: int32
+                            maximum: 512.0
+                            minimum: 8.0
+                            type: integer
+                        required:
+                        - maxPodsPerNode
+                        type: object
+                      oauthScopes:
                         description: >-
-                          Whether the machines are Spot VMs. It cannot be changed once the node pool
-                          exists.
+                          Its scopes, such as https://www.googleapis.com/auth/cloud-platform. It is fixed
+                          once the group exists.
+                        items:
+                          maxLength: 255
+                          pattern: ^https://[!-~]+$
+                          type: string
+                        maxItems: 32
+                        type: array
+                      serviceAccount:
+                        description: >-
+                          The email address of the service account that the machines run as. It is fixed
+                          once the group exists.
+                        maxLength: 254
+                        pattern: ^[-a-z0-9@.]+$
+                        type: string
+                      shieldedInstanceConfig:
+                        description: The settings of Shielded VM. It is fixed once the group exists.
+                        properties:
+                          enableIntegrityMonitoring:
+                            description: Whether each boot is measured.
+                            type: boolean
+                          enableSecureBoot:
+                            description: Whether only signed software boots.
+                            type: boolean
+                        type: object
+                      spot:
+                        description: Whether the machines are Spot VMs. It is fixed once the group exists.
                         type: boolean
+                      tags:
+                        description: >-
+                          All the network tags of each machine, for firewall rules. The spec's own tags
+                          are resource labels. It is changed in place.
+                        items:
+                          maxLength: 63
+                          pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        maxItems: 64
+                        type: array
                       taints:
-                        description: All the taints of each Node, apart from those that GKE adds.
+                        description: >-
+                          All the taints of each Node, apart from those that GKE adds. It is changed in
+                          place.
                         items:
                           description: A taint for every Node of a managed pool.
                           properties:
@@ -727,10 +1137,25 @@ spec:
                           type: object
                         maxItems: 50
                         type: array
+                      version:
+                        description: "The lowest Kubernetes version to run, in quotes, such as \"1.34\". A later one is never undone. It is changed by replacing machines: the cloud upgrades them."
+                        maxLength: 64
+                        pattern: ^[1-9]\.[0-9]{1,3}(\.[0-9]{1,4}(-gke\.[0-9]{1,9})?)?$
+                        type: string
+                      workloadMetadataConfig:
+                        description: "Which metadata server pods see. It is changed by replacing machines: the cloud does that, given rollout.outdated: Replace."
+                        properties:
+                          mode:
+                            description: GKE_METADATA for Workload Identity, or GCE_METADATA for the machine's own.
+                            enum:
+                            - GKE_METADATA
+                            - GCE_METADATA
+                            type: string
+                        required:
+                        - mode
+                        type: object
                       zones:
-                        description: >-
-                          The zones to launch in, if not the cluster's. They cannot be changed once the
-                          node pool exists.
+                        description: The zones to launch in, if not the cluster's. It is fixed once the group exists.
                         items:
                           maxLength: 40
                           pattern: ^[a-z]+-[a-z]+[0-9]+-[a-z0-9]+$
@@ -920,15 +1345,13 @@ spec:
                     - message: use a time of at least 1h in h, m and s, such as 720h for 30 days
                       rule: self.matches('^([0-9]{1,5}(h|m|s))+$') && duration(self) >= duration('1h')
                   maxSurge:
-                    default: 1
-                    description: "How many machines are added at a time, before old ones go: a number, or a share of the count such as \"10%\", rounded up. They may exceed maxReplicas."
+                    description: "How many machines are added at a time, before old ones go: a number, or a share of the count such as \"10%\", rounded up. They may exceed maxReplicas. Unset means 1."
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: use a number from 0 to 10000, without quotes, or a share from 0% to 100%
                       rule: "type(self) == int ? self >= 0 && self <= 10000 : self.matches('^([1-9]?[0-9]|100)%$')"
                   maxUnavailable:
-                    default: 0
-                    description: "How many old machines may go before their replacements are ready: a number, or a share of the count, rounded down. If both this and maxSurge come to zero, one may."
+                    description: "How many old machines may go before their replacements are ready: a number, or a share of the count, rounded down. If both this and maxSurge come to zero, one may. Unset means 0."
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: use a number from 0 to 10000, without quotes, or a share from 0% to 100%
@@ -1248,6 +1671,9 @@ spec:
                     cause:
                       description: "What makes a machine leave, in one word: Interrupted, Unhealthy, ScaleIn, Requested, Maintenance, Outdated or Expired; or Surge, for a machine that a rollout added and does not keep."
                       type: string
+                    cutShort:
+                      description: The cloud began to end the machine before its drain was over.
+                      type: boolean
                     deadline:
                       description: When the cloud ends the machine, whatever is left on it.
                       format: date-time
@@ -1545,6 +1971,10 @@ spec:
                         braked:
                           description: A brake keeps the machine from being repaired.
                           type: boolean
+                        came:
+                          description: When the machine came, if that is known.
+                          format: date-time
+                          type: string
                         firstSeen:
                           description: When it was first seen.
                           format: date-time
@@ -1558,6 +1988,9 @@ spec:
                         since:
                           description: Since when its time has been running.
                           format: date-time
+                          type: string
+                        zone:
+                          description: The zone of the machine's Node, which the brakes need once that is gone.
                           type: string
                       required:
                       - firstSeen
@@ -1786,6 +2219,53 @@ spec:
                 format: int32
                 minimum: 0.0
                 type: integer
+              upgrade:
+                description: The upgrade that the operator asked the cloud for, until that is over.
+                properties:
+                  asked:
+                    default: ""
+                    description: >-
+                      A digest of the fields that call for an upgrade. Other values make another
+                      upgrade.
+                    type: string
+                  cancelled:
+                    description: Someone cancelled it in the cloud, so it is not tried again.
+                    type: boolean
+                  changes:
+                    default: []
+                    description: What the cloud was last asked to change.
+                    items:
+                      type: string
+                    type: array
+                  ended:
+                    description: When the cloud said that it was done, until the group shows that.
+                    format: date-time
+                    type: string
+                  failure:
+                    description: Why the last attempt failed.
+                    properties:
+                      at:
+                        description: When.
+                        format: date-time
+                        type: string
+                      message:
+                        description: What went wrong.
+                        type: string
+                    required:
+                    - at
+                    - message
+                    type: object
+                  failures:
+                    default: 0
+                    description: How many attempts in a row have failed.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                  settings:
+                    default: ""
+                    description: A digest of the settings, so that an edit starts another attempt.
+                    type: string
+                type: object
               writes:
                 description: The writes to the cloud whose effect has not been seen yet.
                 items:
@@ -1801,6 +2281,7 @@ spec:
                       - DisableAutoscaler
                       - Tag
                       - Redefine
+                      - Upgrade
                       - Attach
                       - Detach
                       - Hook

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use kube::api::{
@@ -158,22 +158,34 @@ pub fn is_ready(pool: &Value) -> bool {
 }
 
 /// Every version of a kind's objects from now on.
-pub struct Changes(BoxStream<'static, kube::Result<WatchEvent<DynamicObject>>>);
+pub struct Changes {
+    api: Api<DynamicObject>,
+    version: String,
+    events: BoxStream<'static, kube::Result<WatchEvent<DynamicObject>>>,
+}
 
 impl Changes {
     pub async fn of(api: &Api<DynamicObject>) -> Result<Self> {
         let version = api.list_metadata(&ListParams::default().limit(1)).await?.metadata.resource_version;
-        Ok(Self(api.watch(&WatchParams::default(), &version.unwrap_or_default()).await?.boxed()))
+        Self::since(api.clone(), version.unwrap_or_default()).await
+    }
+
+    async fn since(api: Api<DynamicObject>, version: String) -> Result<Self> {
+        Ok(Self { events: api.watch(&WatchParams::default(), &version).await?.boxed(), api, version })
     }
 
     pub async fn next(&mut self, wanted: impl Fn(&Value) -> bool) -> Result<Value> {
         loop {
-            let event =
-                tokio::time::timeout(PATIENCE, self.0.try_next()).await??.context("the watch ended")?;
-            if let WatchEvent::Added(object) | WatchEvent::Modified(object) = event
-                && let Some(object) = Some(json!(object)).filter(&wanted)
-            {
-                return Ok(object);
+            match tokio::time::timeout(PATIENCE, self.events.try_next()).await?? {
+                // The API server ends a watch after a few minutes.
+                None => *self = Self::since(self.api.clone(), self.version.clone()).await?,
+                Some(WatchEvent::Added(object) | WatchEvent::Modified(object)) => {
+                    self.version = object.metadata.resource_version.clone().unwrap_or_default();
+                    if let Some(object) = Some(json!(object)).filter(&wanted) {
+                        return Ok(object);
+                    }
+                }
+                Some(_) => {}
             }
         }
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::upgrade::Ending;
 use super::{Cause, Core, GroupKey, GroupState, Kind, LaunchFailure, Machine, Notice, Removal, Scope};
 
 #[derive(Clone)]
@@ -201,6 +202,16 @@ impl Group {
     /// Runs `surge` machines above the target. Zero ends the upgrade, and retires as many old ones.
     pub fn set_upgrading(&self, surge: u32) {
         self.edit(|group| group.set_surge(surge));
+    }
+
+    /// Takes a managed pool's control plane to the next version of Kubernetes, 1.35.
+    pub fn upgrade_control_plane(&self) {
+        self.edit(|group| group.upgrade.has_new_control_plane = true);
+    }
+
+    /// Upgrades that are asked for end like this after their first machine.
+    pub fn doom_upgrades(&self, ending: Option<Ending>) {
+        self.edit(|group| group.upgrade.doom = ending);
     }
 
     /// Leaves the group out of every read.

@@ -27,6 +27,8 @@ pub struct Machine {
     pub healthy: bool,
     pub notice: Option<Notice>,
     pub born: Timestamp,
+    /// Its kubelet's, unless that is the usual one.
+    pub version: Option<String>,
     /// Its private address. The API server dials a Node's for `kubectl logs`, so it is on loopback.
     pub address: Ipv4Addr,
     /// When it entered its state.

@@ -10,6 +10,7 @@ mod kind;
 mod machine;
 mod spec;
 mod state;
+mod upgrade;
 mod world;
 
 use std::collections::BTreeMap;
@@ -34,6 +35,7 @@ pub use machine::{Cause, LaunchFailure, Machine, MachineState, Notice, Removal};
 pub(crate) use machine::{Identity, serial};
 pub use spec::GroupSpec;
 pub(crate) use state::{Activity, Change, GroupKey, GroupState, Life};
+pub use upgrade::Ending;
 use world::Fronts;
 pub(crate) use world::{Core, Front, Mount, World};
 

@@ -10,6 +10,7 @@ use axum::http::Extensions;
 use jiff::Timestamp;
 
 use super::hooks::Hooks;
+use super::upgrade::Upgrade;
 use super::{Cause, GroupSpec, Identity, Kind, LaunchFailure, Machine, MachineState, Removal, serial};
 
 const LAUNCH_RETRY: Duration = Duration::from_secs(1);
@@ -100,6 +101,7 @@ pub(crate) struct GroupState {
     pub load_balancers: BTreeSet<String>,
     pub hooks: Hooks,
     pub knobs: Knobs,
+    pub upgrade: Upgrade,
     /// What only one front knows, by type. It is kept here so that stale reads freeze it too.
     pub native: Extensions,
     pub(super) frozen: Option<Box<GroupState>>,
@@ -126,6 +128,7 @@ impl GroupState {
             load_balancers: BTreeSet::new(),
             hooks: Hooks::default(),
             knobs: Knobs::default(),
+            upgrade: Upgrade::default(),
             native: Extensions::new(),
             frozen: None,
             layout,
@@ -224,6 +227,7 @@ impl GroupState {
     /// Takes one step towards the target, and says whether a machine changed.
     pub(super) fn converge(&mut self, now: Instant) -> bool {
         let mut changed = self.age_machines(now);
+        self.advance_upgrade();
         if self.life == Life::Active {
             for part in 0..self.parts.len() {
                 changed |= self.resize(part, now, Cause::ByNumber);
@@ -234,7 +238,7 @@ impl GroupState {
         changed
     }
 
-    pub(super) fn set_surge(&mut self, surge: u32) {
+    pub(crate) fn set_surge(&mut self, surge: u32) {
         self.knobs.surge = surge;
         self.resize(0, Instant::now(), Cause::Replaced);
     }
@@ -325,6 +329,7 @@ impl GroupState {
             protected,
             healthy,
             notice: None,
+            version: self.upgrade.version.clone(),
             born: Timestamp::now(),
             address: Ipv4Addr::from_bits(127 << 24 | (serial() % (1 << 24)) as u32),
             since: now,

@@ -135,7 +135,7 @@ fn node(machine: &Machine, region: &str) -> serde_json::Result<Node> {
         "spec": {"providerID": machine.provider_id},
         "status": {
             "capacity": capacity,
-            "nodeInfo": {"kubeletVersion": "v1.34.3"},
+            "nodeInfo": {"kubeletVersion": format!("v{}", machine.version.as_deref().unwrap_or("1.34.3"))},
             "allocatable": capacity,
             "addresses": [{"type": "InternalIP", "address": machine.address}],
             "conditions": [ready_condition(true)],

@@ -2,14 +2,17 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
-use super::Names;
+use super::Effect::*;
+use super::{Names, Table};
 
 /// An ID, and never a number, so that a group has one spelling. Old IDs begin with a domain.
 pub(super) const PROJECT: &str = r"^([a-z][-a-z0-9.]*:)?[a-z][-a-z0-9]*[a-z0-9]$";
 pub(super) const LOCATION: &str = r"^[a-z]+-[a-z]+[0-9]+(-[a-z0-9]+)?$";
 pub(super) const ZONE: &str = r"^[a-z]+-[a-z]+[0-9]+-[a-z0-9]+$";
 pub(super) const NAME: &str = r"^[a-z]([-a-z0-9]*[a-z0-9])?$";
+const HEALTH_CHECK: &str = r"^((projects/[a-z][-a-z0-9.:]*/)?(global|regions/[a-z]+-[a-z]+[0-9]+)/healthChecks/)?[a-z]([-a-z0-9]*[a-z0-9])?$";
 const TEMPLATE: &str = r"^((projects/[a-z][-a-z0-9.:]*/)?(global|regions/[a-z]+-[a-z]+[0-9]+)/instanceTemplates/)?[a-z]([-a-z0-9]*[a-z0-9])?$";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
@@ -17,6 +20,9 @@ const TEMPLATE: &str = r"^((projects/[a-z][-a-z0-9.:]*/)?(global|regions/[a-z]+-
 #[schemars(extend("x-kubernetes-validations" = [{
     "rule": "!has(self.definition) || !has(self.definition.zones) || self.location.matches('[0-9]$')",
     "message": "definition.zones is for a regional group; remove it, or give a region as the location",
+}, {
+    "rule": "!has(self.definition) || !has(self.definition.targetShape) || self.location.matches('[0-9]$')",
+    "message": "definition.targetShape is for a regional group; remove it",
 }]))]
 pub struct Gce {
     /// The project's ID (not its number).
@@ -47,14 +53,69 @@ pub struct Gce {
 #[serde(rename_all = "camelCase")]
 pub struct Definition {
     /// The template for new machines: the name of a global one, or a path such as
-    /// regions/us-central1/instanceTemplates/workers. Changing it replaces no machine.
+    /// regions/us-central1/instanceTemplates/workers.
     #[schemars(length(max = 255), pattern(TEMPLATE))]
     pub instance_template: String,
 
-    /// The zones of a regional group. They cannot be changed once the group exists.
+    /// The zones of a regional group.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 16), inner(length(max = 40), pattern(ZONE)))]
     pub zones: Option<Vec<String>>,
+    /// Has Compute Engine recreate a machine that fails a health check, with no drain. An empty list turns that off.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 1))]
+    pub auto_healing_policies: Option<Vec<AutoHealingPolicy>>,
+    /// How a regional group spreads its machines over its zones.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("enum" = ["EVEN", "BALANCED", "ANY", "ANY_SINGLE_ZONE"]))]
+    pub target_shape: Option<String>,
+    /// All the ports that backend services may name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 64))]
+    pub named_ports: Option<Vec<NamedPort>>,
+    /// More fields for the create request, as in an InstanceGroupManager of Google's API. They count only at
+    /// creation, and may not be a name, a count, a bound, a tag or one of the fields above.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(schema_with = "super::fields::any_object")]
+    pub extra: Option<Map<String, Value>>,
+}
+
+#[rustfmt::skip]
+pub const TABLE: Table = Table {
+    fields: &[
+        Outdates.of("instanceTemplate").at("/instanceTemplate"),
+        InPlace.of("autoHealingPolicies").at("/autoHealingPolicies"),
+        InPlace.of("targetShape").at("/distributionPolicy/targetShape"),
+        InPlace.of("namedPorts").at("/namedPorts"),
+        Fixed.of("zones").at("/distributionPolicy/zones"),
+    ],
+    reserved: &[
+        "/name", "/baseInstanceName", "/targetSize", "/targetStoppedSize", "/targetSuspendedSize", "/versions",
+        "/targetPools", "/allInstancesConfig/properties/labels",
+    ],
+};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AutoHealingPolicy {
+    /// The name of a global health check, or a path such as regions/us-central1/healthChecks/nodes.
+    #[schemars(length(max = 255), pattern(HEALTH_CHECK))]
+    pub health_check: String,
+    /// The seconds before a new machine's health counts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(max = 3600))]
+    pub initial_delay_sec: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct NamedPort {
+    /// The port's name.
+    #[schemars(length(max = 63), pattern(NAME))]
+    pub name: String,
+    /// Its number.
+    #[schemars(range(min = 1, max = 65535))]
+    pub port: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
@@ -109,6 +170,14 @@ impl Names for Gce {
 
     fn has_definition(&self) -> bool {
         self.definition.is_some()
+    }
+
+    fn table(&self) -> &'static Table {
+        &TABLE
+    }
+
+    fn extra(&self) -> Option<&Map<String, Value>> {
+        self.definition.as_ref()?.extra.as_ref()
     }
 
     fn load_balancers(&self) -> Vec<&str> {

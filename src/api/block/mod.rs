@@ -4,11 +4,27 @@ pub mod aks;
 pub mod alibaba;
 pub mod aws;
 pub mod eks;
+mod fields;
 pub mod gce;
 pub mod gke;
 
+pub use fields::{Effect, Field, Likeness, Table};
+
+const VERSION: &str = r"^[1-9]\.[0-9]{1,3}(\.[0-9]{1,4}(-gke\.[0-9]{1,9})?)?$";
+
+/// Each kind's key in the spec, and the fields of its definition.
+pub(super) const KINDS: [(&str, &Table); 6] = [
+    ("aws", &aws::TABLE),
+    ("eks", &eks::TABLE),
+    ("aks", &aks::TABLE),
+    ("gke", &gke::TABLE),
+    ("gce", &gce::TABLE),
+    ("alibaba", &alibaba::TABLE),
+];
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -38,12 +54,33 @@ pub trait Names {
     /// Whether the group is to be made if it is missing.
     fn has_definition(&self) -> bool;
 
+    fn table(&self) -> &'static Table;
+
+    /// What the definition adds to the create request as it is.
+    fn extra(&self) -> Option<&Map<String, Value>> {
+        None
+    }
+
     fn load_balancers(&self) -> Vec<&str> {
         Vec::new()
     }
 }
 
 impl Block {
+    /// Null if there is none.
+    pub fn definition(&self) -> Value {
+        json!(self)[self.names().kind()]["definition"].take()
+    }
+
+    /// The fields that start an upgrade, each with the value that the definition states.
+    pub fn disruptive_fields(&self) -> Vec<(&'static str, Value)> {
+        let (definition, fields) = (self.definition(), self.names().table().fields.iter());
+        let values = fields
+            .filter(|field| field.effect.disrupts())
+            .map(|field| (field.name, field.value(&definition).clone()));
+        values.filter(|(_, value)| !value.is_null()).collect()
+    }
+
     pub fn names(&self) -> &dyn Names {
         match self {
             Self::Aws(block) => block,

@@ -5,6 +5,7 @@ mod departure;
 mod ledger;
 mod lenient;
 mod rollout;
+mod upgrade;
 mod write;
 
 use std::collections::BTreeMap;
@@ -19,6 +20,7 @@ pub use care::{NOT_READY, NoticeStatus, RepairStatus, STARTING, Sign, Streak};
 pub use departure::{CAUSES, Departure, Stage};
 pub use ledger::{HoldCause, Ledger, Shown};
 pub use rollout::{Baseline, Canary, Failure, RolloutStatus};
+pub use upgrade::UpgradeStatus;
 pub use write::{Action, Finding, Write};
 
 /// What the operator last saw. A count that is absent is unknown, not zero.
@@ -68,6 +70,9 @@ pub struct Status {
     /// The replacement of machines. Absent when there is none to replace.
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "lenient::or_nothing")]
     pub rollout: Option<RolloutStatus>,
+    /// The upgrade that the operator asked the cloud for, until that is over.
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "lenient::or_nothing")]
+    pub upgrade: Option<UpgradeStatus>,
     /// The signs of illness, while repair is on.
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "lenient::or_nothing")]
     pub repair: Option<RepairStatus>,

@@ -66,6 +66,7 @@ pub enum Action {
     DisableAutoscaler,
     Tag,
     Redefine,
+    Upgrade,
     Attach,
     Detach,
     Hook,

@@ -1,5 +1,6 @@
 //! `machinepool import`. Its manifests state nothing that would change a group.
 
+mod full;
 mod name;
 mod survey;
 
@@ -15,7 +16,7 @@ use super::connection::{AutoscalerFlag, Connection};
 use super::names::group_name;
 use super::terminal::{self, count};
 use crate::api::{Block, MachinePool, Management};
-use crate::cloud::{self, Kind, Search};
+use crate::cloud::{self, Kind, Search, Subject};
 use crate::cluster::AutoscalerStatus;
 use crate::model::{Evidence, Group};
 
@@ -76,6 +77,9 @@ struct Options {
     #[arg(long)]
     pin: bool,
 
+    /// Write the bounds, the tags and the whole definition too
+    #[arg(long)]
+    full: bool,
     /// Make the pools read-only
     #[arg(long)]
     observe: bool,
@@ -121,6 +125,8 @@ struct Spec {
     replicas: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     management: Option<Management>,
+    #[serde(flatten)]
+    settings: full::Settings,
 }
 
 pub async fn run(source: Source) -> Result<()> {
@@ -137,19 +143,26 @@ pub async fn run(source: Source) -> Result<()> {
     let blocks = cloud::discover(&search).await.with_context(|| format!("cannot search {}", search.scope))?;
 
     let (mut manifests, mut clusters) = (BTreeMap::new(), BTreeSet::new());
-    for (block, group) in survey::read(blocks).await? {
-        let managed = survey::cluster_of(&block);
-        let serves: Vec<_> =
-            managed.as_deref().into_iter().chain(survey::tagged_clusters(&group.tags)).collect();
-        if !options.admits(&serves, &group) {
+    for (block, group) in
+        survey::read(blocks, if options.full { Subject::for_export } else { Subject::from }).await?
+    {
+        let (managed, tags) = (survey::cluster_of(&block), survey::tags(&group));
+        let serves: Vec<_> = managed.as_deref().into_iter().chain(survey::tagged_clusters(&tags)).collect();
+        if !options.admits(&serves, &tags) {
             continue;
         }
         clusters.extend(serves.into_iter().map(str::to_owned));
         let replicas = autoscaler.as_ref().map(|it| pin(&block, &group, it)).transpose()?.flatten();
         let name = name::of(&block, managed.as_deref());
-        if let Some(other) = manifests.insert(name.clone(), options.manifest(&name, block, replicas)) {
+        let (block, settings) =
+            if options.full { full::express(&block, &group)? } else { (block, Default::default()) };
+        let (own, management) = (group_name(&block), options.observe.then_some(Management::Observe));
+        if let Some(other) = manifests
+            .insert(name.clone(), options.manifest(&name, Spec { block, replicas, management, settings }))
+        {
             bail!(
-                "{} and another group would both be {name}; import them apart",
+                "{} and {own} would both be named {name}. Import each by itself, with --cluster or --tag, and rename \
+                 one pool or give it another namespace",
                 group_name(&other.spec.block)
             );
         }
@@ -180,15 +193,15 @@ impl Options {
         Ok(status)
     }
 
-    fn admits(&self, clusters: &[&str], group: &Group) -> bool {
+    fn admits(&self, clusters: &[&str], tags: &BTreeMap<String, String>) -> bool {
         let has = |tag: &String| match tag.split_once('=') {
-            Some((key, value)) => group.tags.get(key).is_some_and(|it| it == value),
-            None => group.tags.contains_key(tag),
+            Some((key, value)) => tags.get(key).is_some_and(|it| it == value),
+            None => tags.contains_key(tag),
         };
         self.cluster.as_deref().is_none_or(|cluster| clusters.contains(&cluster)) && self.tags.iter().all(has)
     }
 
-    fn manifest(&self, name: &str, block: Block, replicas: Option<u32>) -> Manifest {
+    fn manifest(&self, name: &str, spec: Spec) -> Manifest {
         Manifest {
             api_version: MachinePool::api_version(&()).into(),
             kind: MachinePool::kind(&()).into(),
@@ -197,7 +210,7 @@ impl Options {
                 namespace: self.connection.namespace.clone(),
                 ..Default::default()
             },
-            spec: Spec { block, replicas, management: self.observe.then_some(Management::Observe) },
+            spec,
         }
     }
 }

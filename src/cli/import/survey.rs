@@ -22,10 +22,10 @@ const CLUSTER_PREFIXES: [&str; 2] =
 const CLUSTER_KEYS: [&str; 3] = ["KubernetesCluster", "k8s-io-cluster-name", "ack.aliyun.com"];
 
 /// Reads them all together, as the operator would. One that has gone since it was found is left out.
-pub async fn read(blocks: Vec<Block>) -> Result<Vec<(Block, Group)>> {
+pub async fn read(blocks: Vec<Block>, subject: fn(Block) -> Subject) -> Result<Vec<(Block, Group)>> {
     let (accounts, answered) = (Accounts::new(PATIENCE), Arc::new(Notify::new()));
     let watches = blocks.iter().map(|block| {
-        let (subject, answered) = (Subject::from(block.clone()), answered.clone());
+        let (subject, answered) = (subject(block.clone()), answered.clone());
         accounts.watch(subject, None, Arc::new(move || answered.notify_one()))
     });
     let watches = watches.collect::<Result<Vec<_>, _>>()?;
@@ -42,14 +42,16 @@ pub async fn read(blocks: Vec<Block>) -> Result<Vec<(Block, Group)>> {
         });
         let what = || format!("cannot read {}", group_name(&block));
         if let Lookup::Found(group) = reading.await.with_context(what)?.with_context(what)? {
-            let mut group = Arc::unwrap_or_clone(group);
-            for value in group.tags.values_mut() {
-                value.truncate(value.strip_suffix(UNPROPAGATED).unwrap_or(value).len());
-            }
-            groups.push((block, group));
+            groups.push((block, Arc::unwrap_or_clone(group)));
         }
     }
     Ok(groups)
+}
+
+/// Whether or not they reach its machines.
+pub fn tags(group: &Group) -> BTreeMap<String, String> {
+    let plain = |value: &str| value.strip_suffix(UNPROPAGATED).unwrap_or(value).to_owned();
+    group.tags.iter().map(|(key, value)| (key.clone(), plain(value))).collect()
 }
 
 /// The cluster of a managed pool.

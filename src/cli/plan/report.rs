@@ -4,10 +4,12 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::warnings;
+use crate::api::block::Effect;
 use crate::cli::names::{full_name, group_name};
 use crate::cli::terminal::{Page, Tone, count, or_dash};
 use crate::cluster::queries::Proposal;
 use crate::controller::preview::{Forecast, Leaver, LeavingPod, Rollout, Size};
+use crate::model::Difference;
 
 #[derive(Serialize)]
 pub struct Report {
@@ -156,6 +158,10 @@ impl Entry {
         }
         if let Some(schedule) = &forecast.schedule {
             page.field(Tone::Plain, "schedule", schedule);
+        }
+        for Difference { field, from, to, effect, .. } in &forecast.edits {
+            let tone = if *effect == Effect::InPlace { Tone::Plain } else { Tone::Warning };
+            page.field(tone, "edit", format!("{field}: {from} → {to}; {}", effect.words()));
         }
         for write in &forecast.writes {
             page.field(Tone::Good, "write", write);

@@ -7,7 +7,7 @@ use crate::controller::preview::{Forecast, LeavingPod, Owner};
 
 pub fn all(proposal: &Proposal, forecast: &Forecast) -> Vec<String> {
     let of_edit = switched_on(proposal).chain(ignored_count(proposal, forecast)).chain(conflict(proposal));
-    of_edit.chain(control_plane(forecast)).chain(pods(forecast)).collect()
+    of_edit.chain(upgrade(forecast)).chain(control_plane(forecast)).chain(pods(forecast)).collect()
 }
 
 fn switched_on(Proposal { pool, stored, .. }: &Proposal) -> impl Iterator<Item = String> {
@@ -55,6 +55,12 @@ fn conflict(proposal: &Proposal) -> Option<String> {
              Change that manifest instead."
         ),
     })
+}
+
+fn upgrade(forecast: &Forecast) -> Option<String> {
+    let words = "The cloud replaces machines over this edit. Once it has begun, no window or pause stops it, and the \
+                 cloud's own rules on disruption budgets apply.";
+    forecast.edits.iter().any(|it| it.effect.disrupts() && it.refusal.is_none()).then(|| words.to_owned())
 }
 
 fn control_plane(forecast: &Forecast) -> impl Iterator<Item = String> {

@@ -53,15 +53,15 @@ async fn make(
     if groups::is_id(name) {
         return Err(Fault::refused(format!("{name} is an ID, and only a group given by name can be made")));
     }
-    let template = definition::template_id(client, &definition.launch_template).await?;
-    let params = definition::template_params(Params::default(), &template, &definition.launch_template)
+    let params = Params::default()
+        .with_all("", &serde_json::json!(definition.extra))
         .with("ScalingGroupName", name)
         .with("DesiredCapacity", creation.target)
         .with("MinSize", creation.bounds.min)
         .with("MaxSize", creation.bounds.max)
         // By default ESS fills the first vSwitch, and uses the others only when that fails.
-        .with("MultiAZPolicy", "BALANCE")
-        .with_list("VSwitchIds", definition::vswitch_ids(client, definition).await?);
+        .with("MultiAZPolicy", "BALANCE");
+    let params = definition::params(client, definition, |_| true, params).await?;
     // A name is unique in its region, so a second request can only be refused.
     let (params, duplicate) = (tags::add_to(params, tags), "InvalidScalingGroupName.Duplicate");
     let made: Option<Made> = client.write_unless("CreateScalingGroup", params, duplicate).await?;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde::Deserialize;
+use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
 use super::Spec;
@@ -15,14 +16,29 @@ use super::params::Params;
 use super::service::Service;
 use super::tags::{self, UNFINISHED};
 use super::template::Template;
-use crate::api::block::alibaba::{Definition, LaunchTemplate};
-use crate::model::{DefinitionDrift, Fault};
+use crate::api::block::Effect;
+use crate::api::block::alibaba::{Definition, LaunchTemplate, TABLE};
+use crate::cloud::definition as fields;
+use crate::model::{DefinitionDrift, Difference, Export, Fault};
+
+/// What ESS describes under the name that it is made with, beside the modelled fields.
+const OTHER_SETTINGS: [&str; 9] = [
+    "AllocationStrategy",
+    "AzBalance",
+    "CustomPolicyARN",
+    "DefaultCooldown",
+    "HealthCheckType",
+    "RemovalPolicies",
+    "ResourceGroupId",
+    "ScalingPolicy",
+    "SpotAllocationStrategy",
+];
 
 pub fn of(spec: &Spec) -> Result<&Definition, Fault> {
     spec.definition.as_ref().ok_or_else(Fault::no_definition)
 }
 
-pub async fn template_id(client: &Client, wanted: &LaunchTemplate) -> Result<String, Fault> {
+async fn template_id(client: &Client, wanted: &LaunchTemplate) -> Result<String, Fault> {
     if let Some(id) = &wanted.id {
         return Ok(id.clone());
     }
@@ -33,7 +49,7 @@ pub async fn template_id(client: &Client, wanted: &LaunchTemplate) -> Result<Str
     Ok(found.ok_or_else(none)?.id)
 }
 
-pub async fn vswitch_ids(client: &Client, definition: &Definition) -> Result<Vec<String>, Fault> {
+async fn vswitch_ids(client: &Client, definition: &Definition) -> Result<Vec<String>, Fault> {
     let Some((vpc, zones)) = definition.vpc.as_ref().zip(definition.zones.as_ref()) else {
         return Ok(definition.v_switches.clone().unwrap_or_default());
     };
@@ -82,42 +98,59 @@ impl<'a> Lookups<'a> {
         Ok(group.template().and_then(|(id, _)| templates.iter().find(|it| it.id == id).cloned()))
     }
 
-    pub async fn drift(
-        &self,
-        definition: &Definition,
-        group: &ScalingGroup,
-    ) -> Result<DefinitionDrift, Fault> {
-        let mut mendable =
-            template_drift(&definition.launch_template, group, self.template(group).await?.as_ref());
-        let outdates = !mendable.is_empty();
-        if group.has_tag(UNFINISHED) {
-            mendable.push(format!("the tag {UNFINISHED}, which is no longer needed"));
-        }
-        Ok(DefinitionDrift { mendable, outdates, refused: self.network_drift(definition, group).await? })
-    }
-
-    async fn network_drift(
-        &self,
-        definition: &Definition,
-        group: &ScalingGroup,
-    ) -> Result<Vec<String>, Fault> {
-        let mut zones = BTreeSet::new();
-        if definition.zones.is_some() {
+    pub async fn drift(&self, wanted: &Definition, group: &ScalingGroup) -> Result<DefinitionDrift, Fault> {
+        let mut actual = actual(group, self.template(group).await?.as_ref());
+        if wanted.zones.is_some() {
             let all = self.vswitches.get_or_init(|| self.list(&self.memory.vswitches)).await.clone()?;
             let own = all.iter().filter(|it| group.v_switch_ids.contains(&it.v_switch_id));
-            zones.extend(own.map(|it| it.zone_id.clone()));
+            actual["zones"] = json!(BTreeSet::from_iter(own.map(|it| &it.zone_id)));
         }
-        let fields = [
-            ("vSwitches", definition.v_switches.clone(), group.v_switch_ids.iter().cloned().collect()),
-            ("vpc", definition.vpc.clone().map(|vpc| vec![vpc]), BTreeSet::from([group.vpc_id.clone()])),
-            ("zones", definition.zones.clone(), zones),
-        ];
-        let spell = |values: BTreeSet<String>| Vec::from_iter(values).join(", ");
-        let differences = fields.into_iter().filter_map(|(field, wanted, actual)| {
-            let wanted = Some(BTreeSet::from_iter(wanted?)).filter(|wanted| *wanted != actual)?;
-            Some(format!("{field}: {} in the cloud, and {} in the spec", spell(actual), spell(wanted)))
-        });
-        Ok(differences.collect())
+        let mut drift = fields::compare(&TABLE, &json!(wanted), &actual);
+        // ESS then replaces machines to fit the zones and the shares.
+        let moves_machines = |field: &str| {
+            matches!(field, "vSwitches" | "zones" | "multiAZPolicy") || field.starts_with("onDemand")
+        };
+        for edit in drift.differences.iter_mut().filter(|it| group.auto_rebalance && moves_machines(it.field))
+        {
+            edit.effect = Effect::Recreates;
+        }
+        if group.has_tag(UNFINISHED) {
+            drift.differences.push(Difference {
+                field: UNFINISHED,
+                from: "true".into(),
+                to: "unset".into(),
+                effect: Effect::InPlace,
+                refusal: None,
+            });
+        }
+        Ok(drift)
+    }
+
+    pub async fn export(&self, group: &ScalingGroup) -> Result<Option<Box<Export>>, Fault> {
+        let mut actual = actual(group, self.template(group).await?.as_ref());
+        if actual["launchTemplate"]["name"].is_string() {
+            actual["launchTemplate"]["id"] = Value::Null;
+        }
+        actual["vpc"] = Value::Null;
+        if actual["spotInstancePools"] == 0 {
+            actual["spotInstancePools"] = Value::Null;
+        }
+        let others = group
+            .rest
+            .iter()
+            .filter(|(name, value)| OTHER_SETTINGS.contains(&name.as_str()) && **value != "");
+        actual["extra"] = others.map(|(name, value)| (name.clone(), value.clone())).collect();
+        let left_out = fields::in_use([
+            ("LoadBalancerIds", !group.load_balancer_ids.is_empty()),
+            (
+                "WeightedCapacity",
+                group.launch_template_overrides.iter().any(|it| it.weighted_capacity > Some(1)),
+            ),
+            ("AutoRebalance", group.auto_rebalance),
+            ("MaxInstanceLifetime", group.max_instance_lifetime > 0),
+            ("GroupDeletionProtection", group.group_deletion_protection),
+        ]);
+        Ok(fields::export::<Definition>(&TABLE, actual, left_out))
     }
 
     async fn list<T: Listed>(&self, last: &Mutex<Option<Arc<[T]>>>) -> Listing<T> {
@@ -128,34 +161,69 @@ impl<'a> Lookups<'a> {
     }
 }
 
-fn template_drift(wanted: &LaunchTemplate, group: &ScalingGroup, template: Option<&Template>) -> Vec<String> {
-    let (id, version) = group.template().unzip();
-    let name = template.map(|template| template.name.as_str());
-    let fields =
-        [("name", &wanted.name, name), ("id", &wanted.id, id), ("version", &wanted.version, version)];
-    let differences = fields.into_iter().filter_map(|(field, wanted, actual)| {
-        let wanted = wanted.as_deref().filter(|&wanted| Some(wanted) != actual)?;
-        Some(format!("launchTemplate.{field} from {} to {wanted}", actual.unwrap_or("none")))
-    });
-    differences.collect()
+fn actual(group: &ScalingGroup, template: Option<&Template>) -> Value {
+    let mut actual = fields::read(&TABLE, &json!(group.rest));
+    actual["launchTemplate"] = json!(
+        group
+            .template()
+            .map(|(id, version)| json!({"id": id, "version": version, "name": template.map(|it| &it.name)}))
+    );
+    actual["launchTemplateOverrides"] =
+        group.launch_template_overrides.iter().map(|it| json!({"instanceType": it.instance_type})).collect();
+    (actual["vSwitches"], actual["zones"]) = (json!(group.v_switch_ids), Value::Null);
+    (actual["vpc"], actual["spotInstanceRemedy"]) = (json!(group.vpc_id), json!(group.spot_instance_remedy));
+    actual
 }
 
-/// Sends what [`Lookups::drift`] found mendable.
-pub async fn mend(client: &Client, definition: &Definition, group: &ScalingGroup) -> Result<(), Fault> {
-    if group.has_tag(UNFINISHED) {
-        tags::remove(client, &group.id, &[UNFINISHED]).await?;
+/// The `chosen` fields, with names resolved to IDs.
+pub async fn params(
+    client: &Client,
+    wanted: &Definition,
+    chosen: impl Fn(&str) -> bool,
+    params: Params,
+) -> Result<Params, Fault> {
+    let (mut stated, mut request) = (json!(wanted), json!({}));
+    stated["launchTemplateOverrides"] = json!(
+        wanted
+            .launch_template_overrides
+            .as_ref()
+            .map(|all| Vec::from_iter(all.iter().map(|it| json!({"InstanceType": it.instance_type}))))
+    );
+    let is_plain = |field: &str| !matches!(field, "launchTemplate" | "vSwitches" | "zones" | "vpc");
+    fields::write(&TABLE, &stated, |field| is_plain(field) && chosen(field), &mut request);
+    let mut params = params.with_all("", &request);
+    if chosen("launchTemplate") {
+        params = template_params(
+            params,
+            &template_id(client, &wanted.launch_template).await?,
+            &wanted.launch_template,
+        );
     }
-    let (id, wanted) = (template_id(client, &definition.launch_template).await?, &definition.launch_template);
-    let present = group.template().filter(|&(present, _)| present == id).map(|(_, version)| version);
-    if present.is_some() && wanted.version.as_deref().is_none_or(|version| Some(version) == present) {
-        return Ok(());
+    if chosen("vSwitches") || chosen("zones") {
+        params = params.with_list("VSwitchIds", vswitch_ids(client, wanted).await?);
     }
-    let params = template_params(groups::only(&group.id), &id, wanted);
-    client.write("ModifyScalingGroup", params).await
+    Ok(params)
+}
+
+pub async fn mend(
+    client: &Client,
+    wanted: &Definition,
+    group: &ScalingGroup,
+    fields: &[&str],
+) -> Result<(), Fault> {
+    if fields.contains(&UNFINISHED) {
+        return tags::remove(client, &group.id, &[UNFINISHED]).await;
+    }
+    client
+        .write(
+            "ModifyScalingGroup",
+            params(client, wanted, |field| fields.contains(&field), groups::only(&group.id)).await?,
+        )
+        .await
 }
 
 /// ESS takes no template without a version, and another template's version would mean nothing.
-pub fn template_params(params: Params, id: &str, wanted: &LaunchTemplate) -> Params {
+fn template_params(params: Params, id: &str, wanted: &LaunchTemplate) -> Params {
     let version = wanted.version.as_deref().unwrap_or("Default");
     params.with("LaunchTemplateId", id).with("LaunchTemplateVersion", version)
 }

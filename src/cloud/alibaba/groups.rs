@@ -44,6 +44,9 @@ pub struct ScalingGroup {
     suspended_processes: Vec<String>,
     system_suspended: bool,
     pub tags: Vec<Tag>,
+    /// Its other settings.
+    #[serde(flatten)]
+    pub rest: serde_json::Map<String, serde_json::Value>,
 }
 
 #[derive(Clone, Deserialize)]

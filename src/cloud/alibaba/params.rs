@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::Value;
 
 /// All but the unreserved characters of RFC 3986.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
@@ -24,6 +25,23 @@ impl Params {
     /// `Name.1`, `Name.2` and so on.
     pub fn with_list(self, name: &str, values: impl IntoIterator<Item = impl Display>) -> Self {
         (1..).zip(values).fold(self, |params, (index, value)| params.with(format!("{name}.{index}"), value))
+    }
+
+    /// The fields of an object, each spelled as its shape calls for.
+    pub fn with_all(self, prefix: &str, value: &Value) -> Self {
+        let name =
+            |key: &dyn Display| if prefix.is_empty() { key.to_string() } else { format!("{prefix}.{key}") };
+        match value {
+            Value::Null => self,
+            Value::Object(fields) => {
+                fields.iter().fold(self, |params, (key, value)| params.with_all(&name(key), value))
+            }
+            Value::Array(items) => {
+                (1..).zip(items).fold(self, |params, (index, item)| params.with_all(&name(&index), item))
+            }
+            Value::String(text) => self.with(prefix, text),
+            other => self.with(prefix, other),
+        }
     }
 
     /// In the one spelling that a signature covers.

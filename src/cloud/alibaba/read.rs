@@ -199,6 +199,9 @@ impl Round<'_> {
         }
         self.listen(subject, &described.id, &mut group).await?;
         group.balancers = self.memory.addresses.balancers(client, described, subject).await;
+        if subject.exports {
+            group.export = self.lookups.export(described).await?;
+        }
         if let Some(definition) = &spec.definition {
             match self.lookups.drift(definition, described).await {
                 Ok(drift) => group.definition = drift,

@@ -9,7 +9,7 @@ use super::params::Params;
 use super::service::Service;
 use super::tags::{self, Tag};
 use super::{Spec, definition, hook};
-use crate::model::{Change, Fault, Group, Operation, Resize};
+use crate::model::{Change, Fault, Group, Operation, Resize, Upgrade};
 
 /// The most machines that one adjustment may add. The planner asks again for the rest.
 const LARGEST_ADJUSTMENT: u32 = 1000;
@@ -38,7 +38,10 @@ pub async fn change(client: &Client, spec: &Spec, group: &Group, change: &Change
             tags::remove(client, id, &remove.iter().map(String::as_str).collect::<Vec<_>>()).await?;
             tags::set(client, id, &set.iter().map(Tag::from).collect::<Vec<_>>()).await.map(|()| None)
         }
-        Change::Redefine => definition::mend(client, definition::of(spec)?, described).await.map(|()| None),
+        Change::Redefine(fields) | Change::Upgrade(Upgrade { fields, .. }) => {
+            definition::mend(client, definition::of(spec)?, described, fields).await.map(|()| None)
+        }
+        Change::Prepare(_) => Err(Fault::no_upgrades()),
         Change::Attach(name) => start(client, "AttachLoadBalancers", balancer(name, "ForceAttach")).await,
         Change::Detach(name) => start(client, "DetachLoadBalancers", balancer(name, "ForceDetach")).await,
         Change::Hook(true) => hook::make(client, id).await.map(|()| None),

@@ -17,8 +17,6 @@ mod session;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeSet;
-
 use async_trait::async_trait;
 use aws_smithy_types::DateTime;
 use jiff::Timestamp;
@@ -138,10 +136,4 @@ fn timestamp(time: &DateTime) -> Option<Timestamp> {
 /// A count, as the SDK takes it.
 fn size(count: u32) -> i32 {
     count.try_into().unwrap_or(i32::MAX)
-}
-
-/// Says how a definition's list differs from the cloud's, if it is given and differs by more than its order.
-fn differing_sets(field: &str, actual: &[String], wanted: Option<&Vec<String>>) -> Option<String> {
-    let (actual, wanted) = (BTreeSet::from_iter(actual), BTreeSet::from_iter(wanted?));
-    (actual != wanted).then(|| format!("{field} are {actual:?} in the cloud and {wanted:?} in the spec"))
 }

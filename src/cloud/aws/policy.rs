@@ -31,7 +31,9 @@ impl Statement {
     fn is_needed(&self, needs: &Needs) -> bool {
         match self.sid.as_str() {
             "Read" => true,
-            "Capacity" | "Machines" | "Rollouts" | "Import" | "Queue" => false,
+            "Capacity" | "Machines" | "Rollouts" | "Import" | "Queue" | "Versions" | "Subnets"
+            | "Processes" => false,
+            "Upgrade" => needs.upgrades,
             "ReadHook" | "Hook" => needs.hook && matches!(needs.block, Block::Aws(_)),
             "Tags" | "TagsForMachines" => needs.tags,
             "LoadBalancers" => needs.load_balancers,

@@ -174,7 +174,7 @@ async fn an_alias_is_compared_by_its_number() {
             group.set_weight(1);
         }
         group.launch_asg_from_version(alias);
-        assert_eq!(try_read(&client, spec.clone()).await.unwrap().outdated(), Some(0));
+        assert_eq!(count_outdated(&try_read(&client, spec.clone()).await.unwrap()), Some(0));
 
         // Machines of a higher version show that the number which was looked up may be stale.
         group.add_template_version();
@@ -196,7 +196,7 @@ async fn a_default_version_that_was_set_back_outdates_later_machines() {
     group.launch_asg_from_version("$Default");
     let mut spec = workers();
     spec["aws"]["definition"] = json!({"launchTemplate": {"name": "nodes"}, "zones": []});
-    assert_eq!(try_read(&client, spec).await.unwrap().outdated(), Some(1));
+    assert_eq!(count_outdated(&try_read(&client, spec).await.unwrap()), Some(1));
 }
 
 #[tokio::test]
@@ -292,4 +292,8 @@ async fn particulars_take_the_first_interfaces_age_and_every_interfaces_addresse
     let first = Particulars { born: "2026-01-01T00:00:00Z".parse().ok(), addresses };
     let id = |index: usize| group.machines[index].provider_id.clone();
     assert_eq!(found, [(id(0), first), (id(1), Particulars::default())]);
+}
+
+fn count_outdated(group: &Group) -> Option<u32> {
+    group.template.as_ref().map(|_| group.count(|machine| machine.outdated))
 }

@@ -67,7 +67,11 @@ impl Actions {
         let Role { actions, .. } = serde_json::from_str(ROLE).map_err(unreadable_policy)?;
         let mut needed = Self::default();
         for action in actions {
-            let is_needed = if action.ends_with("/delete") { needs.deletion } else { needs.sizes };
+            let is_needed = match &action {
+                it if it.ends_with("/delete") => needs.deletion,
+                it if it.contains("/upgrade") => needs.upgrades,
+                _ => needs.sizes,
+            };
             if is_needed && action.contains("/agentPools/") {
                 needed.on_agent_pool.push(action);
             } else if is_needed && action.contains("/subnets/") {

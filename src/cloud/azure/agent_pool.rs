@@ -11,7 +11,7 @@ use super::limits::{Limit, Patience};
 use super::size::Size;
 use super::word::Word;
 use crate::api::block::aks::Aks;
-use crate::model::Fault;
+use crate::model::{Fault, version};
 
 /// As they were read, so that a write can hand back those that we do not know.
 pub type Properties = Map<String, Value>;
@@ -32,13 +32,14 @@ pub struct AgentPool {
     orchestrator_version: Option<String>,
     current_orchestrator_version: Option<String>,
     pub node_image_version: Option<String>,
-    pub availability_zones: Option<Vec<String>>,
+    #[serde(default)]
+    pub upgrade_settings: Value,
+
     #[serde(rename = "vnetSubnetID")]
     pub vnet_subnet_id: Option<String>,
     #[serde(rename = "podSubnetID")]
     pub pod_subnet_id: Option<String>,
-    #[serde(rename = "osDiskSizeGB")]
-    pub os_disk_size_gb: Option<u32>,
+
     pub node_labels: Option<BTreeMap<String, String>>,
     pub node_taints: Option<Vec<String>>,
     pub tags: Option<BTreeMap<String, String>>,
@@ -88,6 +89,14 @@ impl AgentPool {
 
     pub fn is_spot(&self) -> bool {
         says(&self.scale_set_priority, "Spot")
+    }
+
+    /// The one that it runs, or the later one that it was asked to.
+    pub fn version(&self) -> Option<&str> {
+        match (self.orchestrator_version.as_deref(), self.current_orchestrator_version.as_deref()) {
+            (Some(asked), Some(current)) if version::is_below(current, asked) => Some(asked),
+            (asked, current) => current.or(asked),
+        }
     }
 
     /// The version that was asked for may leave out the patch.

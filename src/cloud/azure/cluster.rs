@@ -26,6 +26,8 @@ pub struct ClusterProperties {
     pub power_state: Option<PowerState>,
     pub node_resource_group: String,
     #[serde(default)]
+    pub current_kubernetes_version: String,
+    #[serde(default)]
     agent_pool_profiles: Vec<Properties>,
 }
 

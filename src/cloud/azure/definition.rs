@@ -1,39 +1,37 @@
-//! A spec's definition as an agent pool's properties, and how an agent pool differs from it.
+//! A spec's definition as an agent pool's properties, and an agent pool as a definition.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::agent_pool::AgentPool;
+use super::agent_pool::{AgentPool, Properties};
 use super::size::write_autoscaler;
-use super::word::Word;
 use crate::api::block::Taint;
-use crate::api::block::aks::{Definition, Mode};
-use crate::model::{Bounds, Creation, DefinitionDrift};
+use crate::api::block::aks::{Definition, Mode, TABLE};
+use crate::cloud::definition;
+use crate::model::{Bounds, Creation, DefinitionDrift, Export};
 
 /// AKS adds labels and taints of its own, as it does to every Spot pool.
 const AKS_PREFIX: &str = "kubernetes.azure.com/";
 
-pub fn new_agent_pool(definition: &Definition, creation: &Creation) -> Value {
-    let mode = definition.mode.unwrap_or(Mode::User);
+/// What AKS only reports.
+const OUTPUTS: [&str; 6] = [
+    "/eTag",
+    "/provisioningState",
+    "/powerState",
+    "/status",
+    "/currentOrchestratorVersion",
+    "/virtualMachineNodesStatus",
+];
+
+pub fn new_agent_pool(wanted: &Definition, creation: &Creation) -> Value {
+    let mode = wanted.mode.unwrap_or(Mode::User);
     let floor = u32::from(mode == Mode::System);
-    let mut properties = json!({
-        "type": "VirtualMachineScaleSets",
-        "count": creation.target.max(floor),
-        "vmSize": definition.vm_size,
-        "mode": mode,
-        "availabilityZones": definition.availability_zones,
-        "vnetSubnetID": definition.vnet_subnet_id,
-        "podSubnetID": definition.pod_subnet_id,
-        "osDiskSizeGB": definition.os_disk_size_gb,
-        "scaleSetPriority": definition.scale_set_priority,
-        "nodeLabels": definition.labels,
-        "nodeTaints": definition.taints.as_ref().map(|taints| taints.iter().map(spell).collect::<Vec<_>>()),
-        "tags": creation.tags,
-    });
-    if let Some(properties) = properties.as_object_mut() {
-        properties.retain(|_, value| !value.is_null());
-    }
+    // A new agent pool gets the newest image.
+    let wanted = Definition { mode: Some(mode), node_image_version: None, ..wanted.clone() };
+    let mut properties = definition::request(&TABLE, &stated(&wanted));
+    properties["type"] = "VirtualMachineScaleSets".into();
+    (properties["count"], properties["tags"]) = (creation.target.max(floor).into(), json!(creation.tags));
     if creation.autoscaled {
         let Bounds { min, max } = creation.bounds;
         write_autoscaler(&mut properties, Some(Bounds { min: min.max(floor), max: max.max(floor) }));
@@ -41,92 +39,67 @@ pub fn new_agent_pool(definition: &Definition, creation: &Creation) -> Value {
     properties
 }
 
+/// The definition in AKS's spelling, and without what is AKS's own.
+fn stated(wanted: &Definition) -> Value {
+    let mut wanted = wanted.clone();
+    wanted.labels.iter_mut().for_each(|labels| labels.retain(|key, _| !key.starts_with(AKS_PREFIX)));
+    let taints = wanted.taints.take().map(|taints| {
+        let own = taints.into_iter().filter(|taint| !taint.key.starts_with(AKS_PREFIX));
+        Value::from_iter(own.map(|Taint { key, value, effect }| format!("{key}={value}:{effect:?}")))
+    });
+    let mut stated = json!(wanted);
+    stated["taints"] = taints.into();
+    stated
+}
+
 /// Edits the properties that `pool` was read from. An empty list is sent as one, since AKS may keep what a
 /// write leaves out.
-pub fn mend(definition: &Definition, pool: &AgentPool, properties: &mut Value) {
-    if let Some(mode) = definition.mode {
-        properties["mode"] = json!(mode);
-    }
-    if let Some(labels) = &definition.labels {
+pub fn mend(wanted: &Definition, fields: &[&str], pool: &AgentPool, properties: &mut Value) {
+    let mut stated = stated(wanted);
+    if let Some(labels) = stated["labels"].as_object_mut() {
         let kept = pool.node_labels.iter().flatten().filter(|(key, _)| key.starts_with(AKS_PREFIX));
-        let wanted = labels.iter().filter(|(key, _)| !key.starts_with(AKS_PREFIX));
-        properties["nodeLabels"] = json!(kept.chain(wanted).collect::<BTreeMap<_, _>>());
+        labels.extend(kept.map(|(key, value)| (key.clone(), json!(value))));
     }
-    if let Some(taints) = &definition.taints {
-        let kept = pool.node_taints.iter().flatten().filter(|taint| taint.starts_with(AKS_PREFIX)).cloned();
-        properties["nodeTaints"] = kept.chain(users_own(taints.iter().map(spell))).collect();
+    if let Some(taints) = stated["taints"].as_array_mut() {
+        let kept = pool.node_taints.iter().flatten().filter(|taint| taint.starts_with(AKS_PREFIX));
+        taints.splice(..0, kept.map(|taint| json!(taint)));
     }
+    definition::write(&TABLE, &stated, |field| fields.contains(&field), properties);
 }
 
-pub fn drift(definition: &Definition, pool: &AgentPool) -> DefinitionDrift {
-    let word = |word: &Option<Word>, usual: &str| word.as_ref().map_or(usual, |word| &word.0).to_owned();
-    let zones = |zones: &Vec<String>| listed(zones.iter().cloned().collect());
-    let labels = |labels: &BTreeMap<String, String>| {
-        listed(users_own(labels.iter().map(|(key, value)| format!("{key}={value}"))))
-    };
-    // A taint without a value is spelled with or without the equals sign.
-    let taints = |taints: Vec<String>| listed(users_own(taints.iter().map(|it| it.replace("=:", ":"))));
+fn actual(pool: &AgentPool, properties: &Value) -> Value {
+    let mut actual = definition::read(&TABLE, properties);
+    let labels = pool.node_labels.iter().flatten().filter(|(key, _)| !key.starts_with(AKS_PREFIX));
+    actual["labels"] = json!(BTreeMap::from_iter(labels));
+    actual["taints"] = taints(pool).map(|[key, value, effect]| format!("{key}={value}:{effect}")).collect();
+    (actual["vmSize"], actual["version"]) = (pool.size.vm_sizes().join(", ").into(), pool.version().into());
+    actual
+}
 
-    let mendable = [
-        ("mode", word(&pool.mode, "User"), definition.mode.map(|mode| format!("{mode:?}"))),
-        (
-            "labels",
-            pool.node_labels.as_ref().map(labels).unwrap_or_default(),
-            definition.labels.as_ref().map(labels),
-        ),
-        (
-            "taints",
-            taints(pool.node_taints.clone().unwrap_or_default()),
-            definition.taints.as_ref().map(|it| taints(it.iter().map(spell).collect())),
-        ),
-    ];
-    let refused = [
-        ("vmSize", pool.size.vm_sizes().join(", "), Some(definition.vm_size.clone())),
-        (
-            "availabilityZones",
-            pool.availability_zones.as_ref().map(zones).unwrap_or_default(),
-            definition.availability_zones.as_ref().map(zones),
-        ),
-        ("vnetSubnetID", pool.vnet_subnet_id.clone().unwrap_or_default(), definition.vnet_subnet_id.clone()),
-        ("podSubnetID", pool.pod_subnet_id.clone().unwrap_or_default(), definition.pod_subnet_id.clone()),
-        (
-            "osDiskSizeGB",
-            pool.os_disk_size_gb.map(|size| size.to_string()).unwrap_or_default(),
-            definition.os_disk_size_gb.map(|size| size.to_string()),
-        ),
-        (
-            "scaleSetPriority",
-            word(&pool.scale_set_priority, "Regular"),
-            definition.scale_set_priority.map(|priority| format!("{priority:?}")),
-        ),
-    ];
-    DefinitionDrift {
-        outdates: false,
-        mendable: differences(mendable, str::eq),
-        refused: differences(refused, str::eq_ignore_ascii_case),
+/// A taint without a value is spelled with or without the equals sign.
+fn taints(pool: &AgentPool) -> impl Iterator<Item = [&str; 3]> {
+    pool.node_taints.iter().flatten().filter(|taint| !taint.starts_with(AKS_PREFIX)).filter_map(|taint| {
+        let (pair, effect) = taint.rsplit_once(':')?;
+        let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
+        Some([key, value, effect])
+    })
+}
+
+/// The node image is left to `upgrade`.
+pub fn drift(wanted: &Definition, pool: &AgentPool, properties: &Properties) -> DefinitionDrift {
+    let wanted = Definition { node_image_version: None, ..wanted.clone() };
+    definition::compare(&TABLE, &stated(&wanted), &actual(pool, &json!(properties)))
+}
+
+pub fn export(pool: &AgentPool, properties: &Properties) -> Option<Box<Export>> {
+    let properties = json!(properties);
+    let mut actual = actual(pool, &properties);
+    actual["taints"] = taints(pool)
+        .map(|[key, value, effect]| json!({"key": key, "value": value, "effect": effect}))
+        .collect();
+    actual["extra"] = definition::rest(&TABLE, &properties, &OUTPUTS);
+    if pool.size.vm_sizes().len() != 1 {
+        actual["vmSize"] = Value::Null;
     }
-}
-
-/// Each field comes with its value in AKS, and its value in the spec if it has one.
-fn differences(
-    fields: impl IntoIterator<Item = (&'static str, String, Option<String>)>,
-    agree: fn(&str, &str) -> bool,
-) -> Vec<String> {
-    let differing = fields.into_iter().filter_map(|(name, actual, wanted)| {
-        let wanted = wanted.filter(|wanted| !agree(&actual, wanted))?;
-        Some(format!("{name} ({actual:?} in AKS, {wanted:?} in the spec)"))
-    });
-    differing.collect()
-}
-
-fn users_own(entries: impl Iterator<Item = String>) -> BTreeSet<String> {
-    entries.filter(|entry| !entry.starts_with(AKS_PREFIX)).collect()
-}
-
-fn listed(entries: BTreeSet<String>) -> String {
-    Vec::from_iter(entries).join(", ")
-}
-
-fn spell(Taint { key, value, effect }: &Taint) -> String {
-    format!("{key}={value}:{effect:?}")
+    definition::export::<Definition>(&TABLE, actual, definition::in_use([("type", !pool.has_scale_set())]))
 }

@@ -21,6 +21,7 @@ mod operation;
 mod read;
 mod size;
 mod system_pool;
+mod upgrade;
 mod view;
 mod vm;
 mod word;

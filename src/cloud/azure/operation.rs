@@ -66,17 +66,15 @@ fn read(reply: &Reply, now: Timestamp) -> Result<Progress, Fault> {
     let Report { start_time, status, error } = reply.json_without_nulls()?;
     Ok(match status.map(|status| status.to_ascii_lowercase()).as_deref() {
         None | Some("succeeded") => Progress::Done,
-        Some(end @ ("failed" | "canceled")) => Progress::Failed(match error {
-            Some(error) => error.fault(FaultKind::Refused),
-            None => Fault::refused(format!("the operation ended as {end}")),
-        }),
-        Some(_) => running(pace(start_time.and_then(|time| time.parse().ok()), now)),
+        Some(end @ ("failed" | "canceled")) => {
+            let plain = || Fault::refused(format!("the operation ended as {end}"));
+            let fault = error.map_or_else(plain, |error| error.fault(FaultKind::Refused));
+            if end == "canceled" { Progress::Cancelled(fault) } else { Progress::Failed(fault) }
+        }
+        Some(_) => running(
+            Progress::pace(start_time.and_then(|time| time.parse().ok()), now).unwrap_or(SLOWEST_PACE),
+        ),
     })
-}
-
-/// Each wait is as long as the operation has run, so a short one is soon seen to end.
-fn pace(started: Option<Timestamp>, now: Timestamp) -> Duration {
-    started.map_or(SLOWEST_PACE, |started| now.duration_since(started).unsigned_abs().min(SLOWEST_PACE))
 }
 
 /// A `Location` link answers with the operation's own error, which has to be told from that of the poll.

@@ -21,10 +21,11 @@ use super::cluster::{self, Cluster};
 use super::compute::{NodeResources, ScaleSet};
 use super::limits::{Limit, Patience};
 use super::memory::Memory;
+use super::upgrade::{self, Offers};
 use super::vm::Vm;
-use super::{machines, system_pool, view};
+use super::{definition, machines, system_pool, view};
 use crate::api::block::aks::Aks;
-use crate::cloud::{Depth, Query};
+use crate::cloud::{Depth, Query, Subject};
 use crate::model::{
     Fault, FaultKind, Group, Lookup, Machine, Native, Particulars, Phase, ProviderId, Reading,
 };
@@ -42,6 +43,7 @@ pub struct Reader {
     clusters: Memory<Cluster>,
     listings: Memory<Listing>,
     allowances: Allowances,
+    offers: Offers,
 }
 
 /// An agent pool's machines, and what else was so when they were listed.
@@ -68,6 +70,7 @@ impl Default for Reader {
             clusters: Memory::new(CLUSTER_LIFETIME),
             listings: Memory::new(LISTING_LIFETIME),
             allowances: Allowances::default(),
+            offers: Offers::default(),
         }
     }
 }
@@ -79,7 +82,10 @@ impl Reader {
             match aks(&query.subject.block).cloned() {
                 Err(fault) => query.answer(Err(fault)),
                 Ok(block) if query.depth == Depth::BeforeWrite => {
-                    urgent.push(async move { query.answer(self.read_for_write(arm, &block).await) });
+                    urgent.push(async move {
+                        let reading = self.read_for_write(arm, &block, &query.subject).await;
+                        query.answer(reading)
+                    });
                 }
                 Ok(block) => match self.wait_for_poll(&block) {
                     Duration::ZERO => {
@@ -171,10 +177,36 @@ impl Reader {
         let Some(properties) = round.cluster.agent_pool(&block.agent_pool) else {
             return Ok(no_agent_pool(arm, block));
         };
-        Ok(Lookup::Found(self.group(round, block, properties, query.depth).await?.into()))
+        let group = self.group(round, block, properties, query.depth).await?;
+        Ok(Lookup::Found(self.with_definition(arm, round, &query.subject, properties, group).await?.into()))
     }
 
-    async fn read_for_write(&self, arm: &Arm, block: &Aks) -> Reading {
+    async fn with_definition(
+        &self,
+        arm: &Arm,
+        round: &Round<'_>,
+        subject: &Subject,
+        properties: &Properties,
+        mut group: Group,
+    ) -> Result<Group, Fault> {
+        let block = aks(&subject.block)?;
+        if subject.exports {
+            group.export = definition::export(&AgentPool::parse(properties)?, properties);
+        }
+        let Some(wanted) = &block.definition else { return Ok(group) };
+        let pool = AgentPool::parse(properties)?;
+        group.definition.differences = definition::drift(wanted, &pool, properties).differences;
+        self.offers.vet(arm, block, round.cluster, &pool, &mut group.definition).await;
+        // Any write to a pool that is half upgraded takes that up again.
+        let settings = upgrade::settings(&pool, &subject.pace)
+            .into_iter()
+            .filter(|_| group.definition.broken_off.is_none());
+        let settings: Vec<_> = settings.map(|(name, value)| format!("{name} to {value}")).collect();
+        group.definition.preparation = (!settings.is_empty()).then(|| settings.join(" and "));
+        Ok(group)
+    }
+
+    async fn read_for_write(&self, arm: &Arm, block: &Aks, subject: &Subject) -> Reading {
         let begun = Instant::now();
         let properties = agent_pool::find(arm, block).await?;
         // An operation on the cluster changes the ETags of its agent pools.
@@ -191,6 +223,7 @@ impl Reader {
         let Some(properties) = properties else { return Ok(no_agent_pool(arm, block)) };
         let round = self.round(arm, begun, &cluster, Patience::Fails);
         let group = self.group(&round, block, &properties, Depth::BeforeWrite).await?;
+        let group = self.with_definition(arm, &round, subject, &properties, group).await?;
         Ok(Lookup::Found(Group { native: Native::new(properties), ..group }.into()))
     }
 

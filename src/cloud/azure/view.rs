@@ -2,11 +2,11 @@
 
 use super::agent_pool::{AgentPool, PowerState};
 use super::block::agent_pool_id;
+use super::catalogue;
 use super::cluster::Cluster;
 use super::compute::ScaleSet;
 use super::vm::Vm;
 use super::word::Word;
-use super::{catalogue, definition};
 use crate::api::block::aks::Aks;
 use crate::api::{Finding, Reason};
 use crate::model::{Evidence, FaultKind, Group, LaunchFailure, Limits, Obstacle, Phase, SPOT};
@@ -35,7 +35,7 @@ pub fn group(block: &Aks, cluster: &Cluster, pool: &AgentPool, sets: &[ScaleSet]
         undrained: pool.is_spot().then(|| SPOT.to_owned()).into_iter().collect(),
         tags: pool.tags.clone().unwrap_or_default(),
         template: pool.node_image_version.as_ref().map(|image| format!("{image} on {}", sizes.join(", "))),
-        definition: block.definition.as_ref().map(|it| definition::drift(it, pool)).unwrap_or_default(),
+        version: pool.version().map(str::to_owned),
         machine_type: match sizes[..] {
             [size] => Some(catalogue::machine_type(&cluster.location, size)),
             _ => None,
@@ -63,6 +63,8 @@ fn report_failure(group: &mut Group, pool: &AgentPool, capacity: Option<u32>) {
     let lacked_capacity =
         pool.error().is_some_and(|it| it.fault(FaultKind::Refused).kind == FaultKind::Capacity);
     if may_be_half_upgraded(group, pool, capacity) {
+        let may_go_on = group.obstacle.is_none() && !pool.provisioning_state.is("Canceled");
+        group.definition.broken_off = may_go_on.then(|| message.clone());
         let message = format!(
             "An upgrade or another operation stopped halfway, and any write would take it up again, so nothing is \
              changed. Remove the cause, and finish it with `az aks nodepool update`. AKS reports: {message}"

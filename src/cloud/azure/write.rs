@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use reqwest::header::{IF_MATCH, IF_NONE_MATCH};
+use reqwest::header::{CONTENT_LENGTH, IF_MATCH, IF_NONE_MATCH};
 use reqwest::{Method, RequestBuilder, StatusCode};
 use serde_json::{Value, json};
 
@@ -13,11 +13,12 @@ use super::agent_pool::{AgentPool, Properties};
 use super::arm::Arm;
 use super::block::agent_pool_id;
 use super::limits::{Limit, Patience};
-use super::{definition, machines, operation};
+use super::{definition, machines, operation, upgrade};
 use crate::api::block::aks::{Aks, Definition};
+use crate::cloud::definition::set;
 use crate::cloud::hook;
 use crate::cloud::http::{Reply, send};
-use crate::model::{Bounds, Change, Creation, Fault, FaultKind, Group, Machine, Operation};
+use crate::model::{Bounds, Change, Creation, Fault, FaultKind, Group, Machine, Operation, Upgrade};
 
 const PUT: &str = "AgentPools_CreateOrUpdate";
 
@@ -41,6 +42,7 @@ pub async fn change(
     let (pool, mut properties) = (AgentPool::parse(read)?, Value::Object(read.clone()));
     // Every PUT sets the count. The one that was read may lag, and would have AKS remove machines.
     let (mut count, mut bounds) = (group.target, group.bounds);
+    let is_half_upgraded = group.definition.broken_off.is_some();
     match change {
         Change::Resize(resize) => {
             count = resize.target.unwrap_or(count);
@@ -50,7 +52,21 @@ pub async fn change(
         Change::EnableAutoscaler(wanted) => bounds = Some(*wanted),
         Change::DisableAutoscaler => bounds = None,
         Change::Tag { set, remove } => properties["tags"] = json!(retagged(&group.tags, set, remove)),
-        Change::Redefine => definition::mend(definition_in(block)?, &pool, &mut properties),
+        Change::Redefine(fields) => definition::mend(definition_in(block)?, fields, &pool, &mut properties),
+        Change::Prepare(pace) => {
+            for (name, value) in upgrade::settings(&pool, pace) {
+                set(&mut properties, ["upgradeSettings", name], value.into());
+            }
+        }
+        Change::Upgrade(Upgrade { fields, .. }) if fields[..] == [upgrade::IMAGE] && !is_half_upgraded => {
+            return upgrade_image(arm, block).await;
+        }
+        // With no new version, the write takes up the upgrade that stopped.
+        Change::Upgrade(_) => group
+            .definition
+            .of("version")
+            .into_iter()
+            .for_each(|edit| properties["orchestratorVersion"] = json!(edit.to)),
         Change::Remove(machines) => return remove(arm, block, machines).await,
         Change::Delete => return delete(arm, block, &pool).await,
         Change::Hook(_) | Change::Heartbeat(_) | Change::Release(_) => return Err(hook::unsupported()),
@@ -58,7 +74,8 @@ pub async fn change(
             return Err(Fault::refused("AKS manages an agent pool's load balancers itself"));
         }
     }
-    if count < group.filled() {
+    // The machines above the count of a pool that is half upgraded are its surge, which AKS drains.
+    if count < group.filled() && !(is_half_upgraded && matches!(change, Change::Upgrade(_))) {
         return Err(Fault::new(
             FaultKind::Busy,
             "the agent pool has more machines than this write would ask for",
@@ -73,6 +90,18 @@ async fn put(arm: &Arm, block: &Aks, properties: Value) -> Result<RequestBuilder
     arm.admit(Limit::PutAgentPool(agent_pool_id(block)), Patience::Fails).await?;
     let request = arm.request(Method::PUT, arm.agent_pool_url(block, &[])).await?;
     Ok(request.json(&json!({"properties": properties})))
+}
+
+async fn upgrade_image(arm: &Arm, block: &Aks) -> Result<Option<Operation>, Fault> {
+    arm.admit(Limit::OtherAks, Patience::Fails).await?;
+    let request = arm.request(Method::POST, arm.agent_pool_url(block, &["upgradeNodeImageVersion"])).await?;
+    send(
+        super::CLOUD,
+        "AgentPools_UpgradeNodeImageVersion",
+        request.header(CONTENT_LENGTH, 0),
+        operation::begun,
+    )
+    .await
 }
 
 async fn delete(arm: &Arm, block: &Aks, pool: &AgentPool) -> Result<Option<Operation>, Fault> {

@@ -32,6 +32,11 @@ impl Error {
         })
     }
 
+    /// Of a GKE operation, whose code is gRPC's. It says that one was aborted when someone has cancelled it.
+    pub fn is_cancellation(&self) -> bool {
+        self.code == 1 || self.message.to_lowercase().starts_with("operation was aborted")
+    }
+
     /// `otherwise` is the class by the HTTP status, which misleads: a 403 can be throttling, and a 400 a wait.
     pub fn fault(&self, otherwise: FaultKind) -> Fault {
         let words = self.words();

@@ -38,9 +38,11 @@ pub struct Manager {
     #[serde(default)]
     pub status: Status,
     #[serde(default)]
-    distribution_policy: Value,
+    pub distribution_policy: Value,
     #[serde(default)]
-    auto_healing_policies: Value,
+    pub auto_healing_policies: Value,
+    #[serde(default)]
+    pub named_ports: Value,
     #[serde(default)]
     instance_lifecycle_policy: Value,
     #[serde(default)]
@@ -284,7 +286,7 @@ mod tests {
         fields["versions"] = json!([version("stable"), version("canary")]);
         let group = viewed(fields, &[&members[..], &[json!({})]].concat());
         assert_eq!(outdated(&group), [true, false, false, false]);
-        assert_eq!(viewed(json!({}), &members).outdated(), None);
+        assert_eq!(viewed(json!({}), &members).template, None);
     }
 
     #[test]

@@ -2,6 +2,7 @@
 //!
 //! One change may start several operations. Its handle lists them, each as `api/location/name`.
 
+use jiff::Timestamp;
 use reqwest::Method;
 use reqwest::header::CONTENT_LENGTH;
 use serde::Deserialize;
@@ -92,6 +93,7 @@ struct State {
     status: String,
     #[serde(default)]
     operation_type: String,
+    start_time: Option<Timestamp>,
     error: Option<Error>,
 }
 
@@ -103,7 +105,11 @@ impl State {
             _ => false,
         };
         match &self.error {
-            _ if self.status != "DONE" => Progress::Running { retry_after: None },
+            _ if self.status != "DONE" => {
+                let started = self.start_time.filter(|_| self.operation_type == "UPGRADE_NODES");
+                Progress::Running { retry_after: Progress::pace(started, Timestamp::now()) }
+            }
+            Some(error) if error.is_cancellation() => Progress::Cancelled(error.fault(FaultKind::Refused)),
             Some(error) if !is_moot(error) => Progress::Failed(error.fault(FaultKind::Refused)),
             _ => Progress::Done,
         }
@@ -130,7 +136,7 @@ pub async fn progress(client: &Client, handle: &Operation) -> Result<Progress, F
     for entry in handle.0.split(',').take(MOST_OPERATIONS) {
         match look_up(client, entry).await?.map(State::progress) {
             Some(running @ Progress::Running { .. }) => return Ok(running),
-            Some(failed @ Progress::Failed(_)) => outcome = failed,
+            Some(failed @ (Progress::Failed(_) | Progress::Cancelled(_))) => outcome = failed,
             Some(Progress::Done) | None => {}
         }
     }

@@ -28,6 +28,7 @@ fn serves(heading: &str, needs: &Needs) -> bool {
         ("tags", needs.tags),
         ("loadbalancers", needs.load_balancers),
         ("definition", needs.definition),
+        ("upgrades", needs.upgrades),
         ("deletionpolicy", needs.deletion),
     ];
     features.into_iter().any(|(word, is_used)| is_used && heading.contains(word))
@@ -61,7 +62,12 @@ mod tests {
         let spec = json!({"minReplicas": 1, "deletionPolicy": "Delete"});
         for (block, role) in blocks().iter().zip([GCE, GKE]) {
             let pool = pool(block, spec.clone());
-            let all = needed(&Needs { load_balancers: true, definition: true, ..Needs::of(&pool, None) });
+            let all = needed(&Needs {
+                load_balancers: true,
+                definition: true,
+                upgrades: true,
+                ..Needs::of(&pool, None)
+            });
             for permission in role.lines().filter_map(|line| line.trim().strip_prefix("- ")) {
                 let is_read = permission.ends_with(".get") || permission.ends_with(".list");
                 assert!(is_read || all.contains(&permission), "{permission}");

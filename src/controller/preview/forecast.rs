@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::api::{Drain, Finding, MachinePool};
 use crate::model::calendar::Turn;
-use crate::model::{Group, Machine, Pod};
+use crate::model::{Difference, Group, Machine, Pod};
 use crate::plan::{self, Seen};
 
 #[derive(Debug, Default, Serialize)]
@@ -16,6 +16,8 @@ pub struct Forecast {
     pub owner: Option<Owner>,
     /// Absent unless the pool is deleted.
     pub deletion: Option<Deletion>,
+    /// How the definition differs from the group.
+    pub edits: Vec<Difference>,
     /// The writes to the cloud other than those of the size, in words.
     pub writes: Vec<String>,
     pub departures: Vec<Leaver>,
@@ -34,6 +36,7 @@ impl Forecast {
     /// Whether the group differs from the spec, be the operator free to mend that or not.
     pub fn has_changes(&self) -> bool {
         self.before != self.after
+            || !self.edits.is_empty()
             || !self.writes.is_empty()
             || self.hold.is_some()
             || !self.replacements().is_empty()

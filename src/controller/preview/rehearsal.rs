@@ -15,6 +15,7 @@ use kube::ResourceExt;
 use super::forecast::{Deletion, Forecast, Leaver, Owner, Size};
 use super::rollout;
 use super::room::Room;
+use crate::api::block::Effect;
 use crate::api::{
     Autoscaling, DeletionPolicy, Departure, FINALIZER, Finding, MachinePool, Management, Reason, WhenNoRoom,
 };
@@ -96,7 +97,9 @@ impl Rehearsal {
             Some(format!("The operator's last try to {} failed: {}", write.summary, write.error?.message))
         });
         let before = seen.group().map(|group| Size::from(&**group));
+        let edits = seen.group().map(|group| group.definition.differences.clone()).unwrap_or_default();
         let forecast = Forecast {
+            edits,
             before,
             after: before,
             schedule,
@@ -325,9 +328,17 @@ fn pretend(group: &mut Group, change: Change) {
             group.tags.retain(|key, _| !remove.contains(key));
             group.tags.extend(set);
         }
-        Change::Redefine => {
-            group.definition.mendable.clear();
-            group.machines.iter_mut().for_each(|machine| machine.outdated |= group.definition.outdates);
+        Change::Redefine(fields) => {
+            let edits: Vec<_> =
+                group.definition.differences.extract_if(.., |it| fields.contains(&it.field)).collect();
+            let outdates = edits.iter().any(|it| it.effect == Effect::Outdates);
+            group.machines.iter_mut().for_each(|machine| machine.outdated |= outdates);
+        }
+        Change::Prepare(_) => group.definition.preparation = None,
+        Change::Upgrade(upgrade) => {
+            group.definition.differences.retain(|it| !upgrade.fields.contains(&it.field));
+            group.tags = upgrade.tags.unwrap_or(group.tags.clone());
+            group.machines.iter_mut().for_each(|machine| machine.outdated = false);
         }
         Change::Attach(name) => group.balancers.push(Balancer { name, complete: true, address: None }),
         Change::Detach(name) => group.balancers.retain(|balancer| balancer.name != name),

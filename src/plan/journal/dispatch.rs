@@ -18,6 +18,8 @@ pub struct Order {
     pub write: Write,
     /// What else to announce if the cloud accepts it.
     pub notices: Vec<Notice>,
+    /// It is the cure for whatever makes the group busy or barred. Its maker has seen that the pool is in charge.
+    pub passes_obstacle: bool,
 }
 
 impl Order {
@@ -36,7 +38,7 @@ impl Order {
             unanswered_since: None,
             error: None,
         };
-        Self { request, write, notices: Vec::new() }
+        Self { request, write, notices: Vec::new(), passes_obstacle: false }
     }
 
     pub fn change(given: &Given, group: &Arc<Group>, change: Change, summary: String) -> Self {
@@ -46,7 +48,8 @@ impl Order {
             Change::EnableAutoscaler(_) => Action::EnableAutoscaler,
             Change::DisableAutoscaler => Action::DisableAutoscaler,
             Change::Tag { .. } => Action::Tag,
-            Change::Redefine => Action::Redefine,
+            Change::Redefine(_) | Change::Prepare(_) => Action::Redefine,
+            Change::Upgrade(_) => Action::Upgrade,
             Change::Attach(_) => Action::Attach,
             Change::Detach(_) => Action::Detach,
             Change::Delete => Action::Delete,
@@ -107,8 +110,7 @@ pub fn dispatch(
     orders: &[&Order],
     drained: &[MachineKey],
 ) -> Result<Dispatch, Need> {
-    // A machine that waits on the hook may be the very reason why the group is busy or barred.
-    let orders: Vec<_> = orders.iter().filter(|order| may_write || answers_hook(&order.write)).collect();
+    let orders: Vec<_> = orders.iter().filter(|order| may_write || order.passes_obstacle).collect();
     let is_called_for = |entry: &Entry| orders.iter().any(|it| it.write.has_aim_of(&entry.write));
     let stays = |entry: &&Entry| match (entry.flight, Lane::of(&entry.write)) {
         _ if given.group().is_none() && !may_write => true,
@@ -149,10 +151,6 @@ fn place(given: &Given, trust: Trust, mut dispatch: Dispatch, order: &Order) -> 
     }
     dispatch.standings.push((lane, standing));
     Dispatch { effects: dispatch.effects.and(effects), ..dispatch }
-}
-
-fn answers_hook(write: &Write) -> bool {
-    matches!(write.action, Action::Heartbeat | Action::Release)
 }
 
 fn order_of(entry: &Entry) -> (u8, &[String]) {
@@ -208,7 +206,7 @@ fn weigh(
     if let Some(busy) = given
         .group()
         .and_then(|group| group.obstacle.as_ref())
-        .filter(|_| !answers_hook(&write))
+        .filter(|_| !order.passes_obstacle)
         .map(Obstacle::finding)
     {
         return (Standing::Hindered(busy), Effects::moving(true), None);

@@ -37,7 +37,7 @@ impl Lane {
         match write.action {
             Create | Delete | Resize | Remove | EnableAutoscaler | DisableAutoscaler => Self::Size,
             Tag => Self::Tags,
-            Redefine => Self::Definition,
+            Redefine | Upgrade => Self::Definition,
             Attach | Detach => Self::LoadBalancers,
             Hook | Unhook | Heartbeat | Release => Self::Hook,
         }

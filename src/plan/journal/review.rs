@@ -151,7 +151,7 @@ fn follow(given: &Given, trail: &Trail, write: Write) -> Result<(Verdict, Effect
                 };
             }
             Ok(Progress::Done) => (None, None),
-            Ok(Progress::Failed(fault)) => {
+            Ok(Progress::Failed(fault) | Progress::Cancelled(fault)) => {
                 let message = format!("Could not {}: {fault}", write.summary);
                 (Some(fault.finding()), Some(Notice::warning("OperationFailed", message)))
             }
@@ -226,6 +226,7 @@ fn is_shown(given: &Given, write: &Write) -> bool {
         Action::Delete
         | Action::Tag
         | Action::Redefine
+        | Action::Upgrade
         | Action::Attach
         | Action::Detach
         | Action::Hook

@@ -31,9 +31,9 @@ pub fn facts(given: &Given, goal: &Goal) -> Status {
     status.ready_replicas = Some(group.count(|it| it.is_member() && given.is_ready(&it.provider_id.key())));
     status.target_replicas = Some(group.target);
     (status.min_replicas, status.max_replicas) = group.bounds.map(|bounds| (bounds.min, bounds.max)).unzip();
-    status.outdated_replicas = group.outdated();
-    status.up_to_date_replicas = group.outdated().map(|outdated| members - outdated);
-    let outdated = group.machines.iter().filter(|machine| machine.is_member() && machine.outdated);
+    status.outdated_replicas = given.outdated();
+    status.up_to_date_replicas = given.outdated().map(|outdated| members - outdated);
+    let outdated = group.machines.iter().filter(|machine| machine.is_member() && given.is_outdated(machine));
     status.outdated_machines = outdated.map(|machine| machine.provider_id.0.clone()).collect();
     status.outdated_machines.sort();
     status.outdated_machines.truncate(MOST_LISTED);

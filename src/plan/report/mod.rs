@@ -41,6 +41,7 @@ pub fn plan(given: &Given, record: &Record, stages: Stages) -> Plan {
         hints,
         roster,
         aftermath,
+        upgrade,
         dispatch,
         ..
     } = stages;
@@ -55,7 +56,15 @@ pub fn plan(given: &Given, record: &Record, stages: Stages) -> Plan {
     ];
     let Effects { notices, mut steps, alarm, moving } = all
         .into_iter()
-        .chain([hook.effects, hints.effects, aftermath.effects, dispatch.effects, own, parting.effects])
+        .chain([
+            upgrade.effects,
+            hook.effects,
+            hints.effects,
+            aftermath.effects,
+            dispatch.effects,
+            own,
+            parting.effects,
+        ])
         .collect();
     // Steps that hang must not keep the others from being tried.
     steps.sort_by_cached_key(|step| given.memory.setback(&step.subject()).is_some());
@@ -82,6 +91,7 @@ fn status(given: &Given, stages: &Stages, parting: &Parting, finding: &Finding) 
         homeless_pods: aftermath.homeless.clone(),
         letting_go_since: parting.since,
         rollout: rollout.status.clone(),
+        upgrade: stages.upgrade.status.clone(),
         repair: stages.due.repair.clone(),
         notices: stages.notices.clone(),
         schedule: schedule::status(given),

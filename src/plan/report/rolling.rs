@@ -85,7 +85,12 @@ fn progress(status: &RolloutStatus) -> String {
 }
 
 /// What is worth knowing whatever else the pool reports.
-pub fn postscripts(given: &Given, Stages { rollout, due, .. }: &Stages) -> impl Iterator<Item = String> {
+pub fn postscripts(
+    given: &Given,
+    Stages { rollout, due, upgrade, .. }: &Stages,
+) -> impl Iterator<Item = String> {
+    let pending =
+        upgrade.standing.iter().filter(|it| it.reason == Reason::UpgradePending).map(|it| it.message.clone());
     let passed_over = rollout.status.as_ref().and_then(|status| status.passed_over_because.as_ref());
     let ageless = (due.ageless > 0).then(|| {
         format!(
@@ -106,6 +111,7 @@ pub fn postscripts(given: &Given, Stages { rollout, due, .. }: &Stages) -> impl 
         .into_iter()
         .chain(ageless)
         .chain(waiting)
+        .chain(pending)
 }
 
 /// The condition `UpToDate`.
@@ -113,10 +119,13 @@ pub fn currency(given: &Given, stages: &Stages) -> Statement {
     let say = |holds, reason: &str, message: String| state("UpToDate", holds, reason, message);
     let Some(group) = given.group() else { return say(None, "GroupUnknown", String::new()) };
     let (status, due) = (stages.rollout.status.as_ref(), stages.due.machines.len());
+    if let Some(standing) = &stages.upgrade.standing {
+        return say(Some(false), &standing.reason.to_string(), standing.message.clone());
+    }
     if let Some(stall) = status.and_then(stall) {
         return say(Some(false), &stall.reason.to_string(), stall.message);
     }
-    let outdated = group.template.as_ref().map(|_| group.count(|machine| machine.outdated));
+    let outdated = group.template.as_ref().map(|_| group.count(|machine| given.is_outdated(machine)));
     match (status.filter(|status| is_under_way(stages, status)), outdated) {
         (Some(status), _) => say(Some(false), "RollingOut", progress(status)),
         _ if due > 0 => {
@@ -125,6 +134,13 @@ pub fn currency(given: &Given, stages: &Stages) -> Statement {
             say(Some(false), "MachinesOutdated", message.collect::<Vec<_>>().join(" "))
         }
         (None, Some(0)) => say(Some(true), "AllUpToDate", String::new()),
+        (None, Some(outdated)) if group.bar().is_some_and(|bar| bar.reason == Reason::UpgradeInProgress) => {
+            say(
+                Some(false),
+                "UpgradeInProgress",
+                format!("The cloud has {} left to upgrade.", machines(outdated)),
+            )
+        }
         (None, Some(outdated)) => {
             let message = format!(
                 "The group no longer launches the like of {}. rollout.outdated: Replace replaces such machines.",

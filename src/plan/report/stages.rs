@@ -8,7 +8,7 @@ use crate::plan::journal::{Dispatch, Journal};
 use crate::plan::rollout::{Hints, Rollout};
 use crate::plan::roster::Roster;
 use crate::plan::size::Sizing;
-use crate::plan::upkeep::{Hook, Upkeep};
+use crate::plan::upkeep::{Hook, Upgrade, Upkeep};
 use crate::plan::wants::{Due, Shortfall, Shrink};
 
 pub struct Stages<'a> {
@@ -28,6 +28,7 @@ pub struct Stages<'a> {
     pub aftermath: Aftermath,
     pub sizing: Sizing,
     pub upkeep: Upkeep,
+    pub upgrade: Upgrade,
     pub dispatch: Dispatch,
 }
 

@@ -28,6 +28,12 @@ pub fn verdict(given: &Given, stages: &Stages, parting: &Parting) -> Finding {
         {
             deleting(&bar.message)
         }
+        (Gate::Frozen(_), Some(group))
+            if group.definition.broken_off.is_some()
+                && let Some(failure) = stages.upgrade.failure() =>
+        {
+            failure
+        }
         (Gate::Frozen(finding) | Gate::Closed(finding), _) => node_refusal(stages)
             .filter(|_| stages.journal.shows_deleted(given))
             .unwrap_or_else(|| finding.clone()),
@@ -76,6 +82,7 @@ fn idle(given: &Given, group: &Group, stages: &Stages, idleness: Idleness) -> Fi
         || sizing.impasse.is_some()
         || !upkeep.orders.is_empty()
         || stages.hook.order.is_some()
+        || stages.upgrade.order.is_some()
         || upkeep.refusal.is_some();
     let difference = if given.fate != Fate::Lives {
         "The group is to be deleted".to_owned()
@@ -134,6 +141,7 @@ fn acting(given: &Given, group: &Group, stages: &Stages) -> Finding {
         .or_else(|| size_writes().find(|write| write.action == Action::Remove || is_news(write)).map(awaited))
         .or_else(|| sizing.impasse.clone())
         .or_else(|| unfinished(given, group, stages))
+        .or_else(|| stages.upgrade.failure())
         .or_else(|| at_target(group, stages))
         .or_else(|| upkeep(stages))
         .unwrap_or_else(|| in_sync(group, stages))

@@ -115,6 +115,7 @@ impl Scene {
             warning: None,
             taints: Vec::new(),
             wants_replacing: false,
+            version: String::new(),
             label: None,
         });
         self
@@ -248,7 +249,12 @@ impl Scene {
                 group.tags.retain(|key, _| !remove.contains(key));
                 group.tags.extend(set);
             }
-            Change::Redefine => group.definition.mendable.clear(),
+            Change::Redefine(fields) => group.definition.differences.retain(|it| !fields.contains(&it.field)),
+            Change::Prepare(_) => group.definition.preparation = None,
+            Change::Upgrade(upgrade) => {
+                group.definition.differences.retain(|it| !upgrade.fields.contains(&it.field));
+                group.tags = upgrade.tags.unwrap_or(group.tags.clone());
+            }
             Change::Attach(name) => group.balancers.push(Balancer { name, complete: true, address: None }),
             Change::Detach(name) => group.balancers.retain(|balancer| balancer.name != name),
             Change::Hook(on) => group.hook = Some(on),

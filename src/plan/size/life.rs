@@ -9,10 +9,13 @@ use crate::model::{Bounds, Change, Creation, Group, Request};
 use crate::plan::given::Given;
 use crate::plan::journal::{Journal, Order};
 use crate::plan::roster::Roster;
-use crate::plan::upkeep::first_tags;
+use crate::plan::upkeep::{first_tags, flaw};
 use crate::plan::words::machines;
 
 pub fn create(given: &Given) -> Sizing {
+    if let Some(flaw) = flaw(given) {
+        return flaw.into();
+    }
     let spec = given.spec;
     let target = spec.clamp(spec.replicas.unwrap_or(0));
     let bounds = Bounds { min: spec.min_replicas.unwrap_or(0), max: spec.max_replicas.unwrap_or(target) };

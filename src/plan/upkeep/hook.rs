@@ -78,7 +78,7 @@ fn serve(given: &Given, group: &Arc<Group>, roster: &Roster) -> Result<(Option<O
         let summary = format!("{verb} {}", first_few(machines.iter().map(|machine| machine.name.clone())));
         let mut order = Order::change(given, group, change(machines.clone()), summary);
         order.write.items = machines.iter().map(|machine| machine.provider_id.0.clone()).collect();
-        order
+        Order { passes_obstacle: true, ..order }
     });
     if order.as_ref().is_some_and(|order| order.write.action == Action::Release) {
         // As before a removal of ours, the Nodes are read live.

@@ -1,17 +1,16 @@
 //! The spec's tags. Others' are never touched.
 
+use super::definition::{is_empty, may_recreate};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::api::annotations::OWNED_TAGS;
 use crate::api::{Finding, Reason};
-use crate::model::{Change, Group};
+use crate::model::{Change, Group, MAKER_TAG};
 use crate::plan::given::Given;
 use crate::plan::journal::Order;
 use crate::plan::words::first_few;
 
-/// Names the pool that made a group. Its key and value are valid on every cloud.
-const MAKER_TAG: &str = "machinepool-pool";
 const LONGEST_MAKER: usize = 63;
 
 fn valid(given: &Given) -> BTreeMap<String, String> {
@@ -50,7 +49,17 @@ fn difference(given: &Given, group: &Group) -> Option<(Change, Vec<String>)> {
 }
 
 fn would_replace_machines(group: &Group) -> bool {
-    group.limits.tags_replace_machines && (group.target > 0 || !group.machines.is_empty())
+    group.limits.tags_replace_machines && !is_empty(group)
+}
+
+/// All the tags that the group should have, and the change in words, if that takes new machines and may have them.
+pub fn by_recreation(given: &Given, group: &Group) -> Option<(BTreeMap<String, String>, Vec<String>)> {
+    let is_due = would_replace_machines(group) && may_recreate(given, group);
+    let (_, items) = difference(given, group).filter(|_| is_due)?;
+    let (mut tags, dropped) = (group.tags.clone(), dropped(given, group));
+    tags.retain(|key, _| !dropped.contains(key));
+    tags.extend(valid(given));
+    Some((tags, items))
 }
 
 pub fn next(given: &Given, group: &Arc<Group>) -> Option<Order> {
@@ -74,9 +83,11 @@ pub fn refusal(given: &Given, group: &Group) -> Option<Finding> {
             format!("The cloud does not accept these tags: {invalid}. Correct them; all else goes on.");
         return Some(Finding::new(Reason::InvalidTags, message));
     }
-    let (_, items) = difference(given, group).filter(|_| would_replace_machines(group))?;
+    let (_, items) =
+        difference(given, group).filter(|_| would_replace_machines(group) && !may_recreate(given, group))?;
     let message = format!(
-        "This cloud replaces every machine when a tag changes, so these wait until the group is empty: {}. \
+        "This cloud replaces every machine when a tag changes, so these wait until the group is empty or the \
+         pool has rollout.outdated: Replace: {}. \
          Scaling goes on meanwhile.",
         first_few(items)
     );

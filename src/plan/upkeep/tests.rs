@@ -1,7 +1,9 @@
 use serde_json::json;
 
-use crate::model::{Balancer, FaultKind};
-use crate::plan::scene::{Cloud, Scene, table};
+use crate::api::block::Effect;
+use crate::api::{Finding, Reason};
+use crate::model::{Balancer, Difference, Fault, FaultKind, Obstacle, Progress};
+use crate::plan::scene::{Cloud, Scene, held_by_budget, table};
 
 fn tag<'a>(scene: &'a mut Scene, key: &str, value: Option<&str>) -> &'a mut Scene {
     scene.edit(json!({"tags": {key: value}}))
@@ -44,9 +46,87 @@ fn upkeep_replaces_no_machine_and_holds_up_no_resize() {
             |s| tag(s.with(|s| s.group.limits.tags_replace_machines = true), "a", Some("b")).scale(2)),
         ("goes once there are none", "InSync; remove i-1; change the tags a=b",
             |s| tag(s.with(|s| s.group.limits.tags_replace_machines = true), "a", Some("b")).scale(0)),
-        ("a definition that can be mended", "InSync; update subnets",
-            |s| s.with(|s| s.group.definition.mendable.push("subnets".into()))),
+        ("a definition that can be mended", "InSync; update subnets from 1 to 2",
+            |s| s.differ("subnets", Effect::InPlace)),
         ("one that cannot", "DefinitionRefused; set the target to 2",
-            |s| s.with(|s| s.group.definition.refused.push("type".into())).scale(2)),
+            |s| s.differ("type", Effect::Fixed).scale(2)),
+    ]);
+}
+
+impl Scene {
+    fn differ(&mut self, field: &'static str, effect: Effect) -> &mut Self {
+        self.with(|scene| {
+            scene.group.definition.differences.push(Difference {
+                field,
+                from: "1".into(),
+                to: "2".into(),
+                effect,
+                refusal: None,
+            })
+        })
+    }
+
+    /// The cloud takes the upgrade, and ends it like this with the group as it was.
+    fn upgrade_ends(&mut self, progress: Progress) -> &mut Self {
+        self.cloud(Cloud::StartsOperation).differ("version", Effect::Upgrades).run(2);
+        self.with(|scene| scene.progress = Ok(progress)).differ("version", Effect::Upgrades).run(2);
+        self.with(|scene| scene.progress = Ok(Progress::Running { retry_after: None }))
+    }
+
+    fn upgrade_fails(&mut self) -> &mut Self {
+        self.upgrade_ends(Progress::Failed(Fault::refused("PodEvictionFailure")))
+    }
+
+    /// As AKS leaves a pool: at the new version, with old Nodes, and barred.
+    fn break_off(&mut self) -> &mut Self {
+        (self.group.definition, self.group.version) = (Default::default(), Some("1.34".into()));
+        self.group.definition.broken_off = Some("Drain failed".into());
+        self.group.obstacle = Some(Obstacle::Barred(Finding::new(Reason::GroupUnhealthy, "halfway")));
+        self.with(|scene| scene.node("i-1").version = "v1.33.5".into())
+    }
+}
+
+#[test]
+#[rustfmt::skip]
+fn an_upgrade_starts_only_when_the_pool_allows_it() {
+    const UPGRADED: &str = "InSync; upgrade version from 1 to 2";
+    table(2, Scene::story, &[
+        ("a version", UPGRADED, |s| s.differ("version", Effect::Upgrades)),
+        ("after the limits", "InSync; set maxSurge to 2 for upgrades; upgrade version from 1 to 2",
+            |s| s.with(|s| s.group.definition.preparation = Some("maxSurge to 2".into())).differ("version", Effect::Upgrades)),
+        ("which are otherwise left alone", "InSync", |s| s.with(|s| s.group.definition.preparation = Some("maxSurge to 2".into()))),
+        ("not outside a window", "InSync", |s| s.windowed(10).differ("version", Effect::Upgrades)),
+        ("but as it opens", UPGRADED, |s| s.windowed(10).differ("version", Effect::Upgrades).wait(180)),
+        ("not while paused", "Paused", |s| s.pause().differ("version", Effect::Upgrades)),
+        ("nor during a drain", "DrainBlocked; try db", |s| s.put_on_each(|_| held_by_budget("db")).scale(1).run(2).differ("version", Effect::Upgrades)),
+        ("nor beside a version that is not offered", "DefinitionRefused",
+            |s| s.differ("version", Effect::Upgrades).differ("image", Effect::Upgrades).with(|s| s.group.definition.differences[0].refusal = Some("No.".into()))),
+        ("an edit that recreates machines", "DefinitionRefused", |s| s.differ("version", Effect::Recreates)),
+        ("takes outdated: Replace", UPGRADED, |s| s.edit(json!({"rollout": {"outdated": "Replace"}})).differ("version", Effect::Recreates)),
+        ("and so do tags that do", "InSync; upgrade tag a=b", |s| tag(s.with(|s| s.group.limits.tags_replace_machines = true).windowed(10), "a", Some("b")).wait(180)),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_failed_upgrade_is_not_repeated_in_a_loop() {
+    let tries = |scene: &Scene| format!("{}; {}", scene.reason(), scene.deeds.iter().filter(|it| it.contains("upgrade")).count());
+    table(2, tries, &[
+        ("it waits", "RolloutFailed; 1", |s| s.upgrade_fails().wait(3000).restart(5)),
+        ("for an hour", "Updating; 2", |s| s.upgrade_fails().wait(3600)),
+        ("or an edit", "Updating; 2", |s| s.upgrade_fails().edit(json!({"rollout": {"maxSurge": 2}}))),
+        ("and for a window", "RolloutFailed; 1", |s| s.upgrade_fails().windowed(10)),
+        ("one that someone has finished is forgotten", "InSync; 1", |s| s.upgrade_fails().with(|s| s.group.definition = Default::default())),
+        ("one that was cancelled is left alone", "InSync; 1", |s| s.upgrade_ends(Progress::Cancelled(Fault::refused("no"))).wait(8000)),
+        ("one that changes nothing has failed", "RolloutFailed; 1", |s| s.upgrade_ends(Progress::Done).wait(60)),
+        ("a pool that it has barred", "RolloutFailed; 1", |s| s.upgrade_fails().break_off()),
+        ("is taken up again", "GroupUnhealthy; 2", |s| s.upgrade_fails().break_off().wait(3600)),
+        ("unless it is paused", "GroupUnhealthy; 1", |s| s.upgrade_fails().break_off().pause().wait(3600)),
+        ("or the upgrade was not ours", "GroupUnhealthy; 0", |s| s.break_off().wait(3600)),
+    ]);
+    let blames = |scene: &Scene| format!("{:?} {}", scene.status().outdated_replicas, scene.message().split(". ").next().unwrap_or_default());
+    table(2, blames, &[
+        ("the Nodes' own versions count, and the pod is named", "Some(1) The upgrade failed: PodEvictionFailure (pod default/db)",
+            |s| s.with(|s| (s.group.version, s.node("i-1").version) = (Some("1.34".into()), "v1.33.5".into())).put("i-1", held_by_budget("db")).upgrade_fails()),
     ]);
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use super::{Ran, pipe, run};
 use crate::rig::{Pool, Rig};
 
-fn import(rig: &Rig, kind: Kind, beside: &Group, flags: &str) -> Ran {
+pub fn import(rig: &Rig, kind: Kind, beside: &Group, flags: &str) -> Ran {
     let block = &beside.spec_block()[beside.kind().name()];
     let scopes = [("region", "region"), ("subscription", "subscriptionID"), ("project", "project")];
     let (flag, scope) = scopes.iter().find_map(|(flag, field)| Some((flag, block[field].as_str()?))).unwrap();

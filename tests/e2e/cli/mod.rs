@@ -13,6 +13,8 @@ mod plugin;
 mod replace;
 mod status;
 
+pub use import::import;
+
 use std::io::Write;
 use std::process::{Command, Stdio};
 
@@ -21,9 +23,9 @@ use serde_json::Value;
 use crate::rig::Rig;
 
 #[derive(Debug)]
-struct Ran {
-    code: i32,
-    out: String,
+pub struct Ran {
+    pub code: i32,
+    pub out: String,
     err: String,
 }
 
@@ -38,13 +40,13 @@ impl Ran {
     }
 
     #[track_caller]
-    fn exits(self, code: i32) -> Self {
+    pub fn exits(self, code: i32) -> Self {
         assert_eq!(self.code, code, "{}{}", self.out, self.err);
         self
     }
 
     #[track_caller]
-    fn prints(self, text: &str) -> Self {
+    pub fn prints(self, text: &str) -> Self {
         assert!(self.out.contains(text), "no {text:?} in:\n{}{}", self.out, self.err);
         self
     }
@@ -55,7 +57,7 @@ impl Ran {
         self
     }
 
-    fn json(&self) -> Value {
+    pub fn json(&self) -> Value {
         serde_json::from_str(&self.out).unwrap()
     }
 }
@@ -71,6 +73,6 @@ fn run(rig: &Rig, words: &str) -> Ran {
     Ran::of(&mut command(rig, words), "")
 }
 
-fn pipe(rig: &Rig, words: &str, stdin: impl AsRef<[u8]>) -> Ran {
+pub fn pipe(rig: &Rig, words: &str, stdin: impl AsRef<[u8]>) -> Ran {
     Ran::of(&mut command(rig, words), stdin)
 }

@@ -2,6 +2,7 @@
 //!
 //! A kind runs the suite with `contract!(FIXTURE)`. No case may ask which kind it is running for.
 
+pub mod definitions;
 pub mod faults;
 pub mod life;
 pub mod repair;
@@ -115,6 +116,7 @@ macro_rules! contract {
             repair::a_dead_node_is_replaced_once_the_brake_lifts,
             schedules::a_night_ends_as_the_evening_did,
             life::makes_a_missing_group_and_keeps_its_definition,
+            definitions::the_production_sample_is_made_edited_in_place_and_copied_by_import,
             life::tags_are_kept_and_others_left_alone,
             life::load_balancers_are_attached_and_only_ours_detached,
             life::capacity_is_known_at_zero,

@@ -5,9 +5,10 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::error::{Error, Result};
+use super::id::uuid;
 use super::query::Params;
 use super::signature::Caller;
-use super::{autoscaling, id::uuid, xml};
+use super::{autoscaling, xml};
 use crate::cloud::{Exchange, Machine, World, serial};
 
 pub(super) fn answer(exchange: &Exchange, caller: &Caller, action: &str, params: &Params) -> Response {
@@ -21,6 +22,10 @@ pub(super) fn answer(exchange: &Exchange, caller: &Caller, action: &str, params:
             template_versions(exchange.world, caller, params)
         }
         ("DescribeInstances", Some("2016-11-15")) => instances(exchange, caller, params),
+        ("DescribeSubnets", Some("2016-11-15")) => {
+            let subnet = |id| json!({"subnetId": id, "availabilityZone": autoscaling::zones_of_subnets(&caller.region, [id])[0]});
+            Ok(json!({"subnetSet": Value::from_iter(params.ec2_list("SubnetId").into_iter().map(subnet))}))
+        }
         _ => Err(Error::invalid_action(action)),
     };
     answer.map_or_else(Error::into_ec2_xml, |mut body| {

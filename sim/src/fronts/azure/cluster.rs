@@ -13,17 +13,24 @@ pub(super) struct Cluster {
     pub key: GroupKey,
     pub is_stopped: bool,
     pub has_pod_subnet: bool,
+    pub is_upgraded: bool,
     /// Its provisioning state, during an operation of its own.
     pub operation: Option<String>,
 }
 
 impl Cluster {
     pub(super) fn of(world: &World, key: &GroupKey) -> Self {
-        let mut cluster =
-            Self { key: key.clone(), is_stopped: false, has_pod_subnet: false, operation: None };
+        let mut cluster = Self {
+            key: key.clone(),
+            is_stopped: false,
+            has_pod_subnet: false,
+            is_upgraded: false,
+            operation: None,
+        };
         for group in world.groups.values() {
             if cluster.holds(group) {
                 cluster.has_pod_subnet |= state(group).definition.contains_key("podSubnetID");
+                cluster.is_upgraded |= group.upgrade.has_new_control_plane;
                 let knobs = &state(group).knobs;
                 cluster.is_stopped |= knobs.cluster_is_stopped;
                 cluster.operation = cluster.operation.or(knobs.cluster_operation.clone());

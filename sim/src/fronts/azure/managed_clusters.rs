@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::cluster::Cluster;
 use super::error::Result;
 use super::request::Request;
-use super::state::VERSION;
+use super::state::versions;
 use super::{names, pool};
 use crate::cloud::{Exchange, World};
 
@@ -38,8 +38,8 @@ fn view(cluster: &Cluster, world: &World) -> Value {
         "properties": {
             "provisioningState": cluster.operation.as_deref().unwrap_or("Succeeded"),
             "powerState": cluster.power_state(),
-            "kubernetesVersion": VERSION,
-            "currentKubernetesVersion": VERSION,
+            "kubernetesVersion": versions(cluster.is_upgraded).last(),
+            "currentKubernetesVersion": versions(cluster.is_upgraded).last(),
             "nodeResourceGroup": names::node_resource_group(&cluster.key),
             "agentPoolProfiles": profiles.collect::<Value>(),
         },

@@ -5,10 +5,11 @@ use std::time::Instant;
 use axum::response::AppendHeaders;
 use jiff::Timestamp;
 
+use super::error::Error;
 use super::names;
 use super::request::Request;
 use super::state::{Operation, Receipt, Work, is_short, launch_error, state, state_mut};
-use crate::cloud::{GroupKey, GroupState, MachineState, serial};
+use crate::cloud::{Ending, GroupKey, GroupState, MachineState, serial};
 
 /// Polling URLs carry a version of their own.
 pub(super) const API_VERSION: &str = "2016-03-30";
@@ -49,6 +50,12 @@ pub(super) fn advance(group: &mut GroupState, now: Instant) {
     let outcome = match (&operation.work, &doom) {
         (_, Some(error)) => Err(error.clone()),
         (Work::Update, _) => Ok(()),
+        (Work::Upgrade, _) => match &group.upgrade.ending {
+            None => return,
+            Some(Ending::Done) => Ok(()),
+            Some(Ending::Failed(message)) => Err(Error::new(400, "UpgradeFailed", message)),
+            Some(Ending::Cancelled) => Err(Error::new(400, "Canceled", "The operation was aborted.")),
+        },
         (Work::Create | Work::Scale, _) => match launch_error(group) {
             Some(error) => Err(error),
             None if is_settled && !is_short(group) => Ok(()),

@@ -22,7 +22,7 @@ type Action = fn(&mut Exchange, &Request) -> Result<Response>;
 type Row = (&'static str, &'static str, &'static str, Limit, Action);
 
 #[rustfmt::skip]
-const AKS_ROUTES: [Row; 11] = [
+const AKS_ROUTES: [Row; 13] = [
     ("GET managedClusters", "ManagedClusters_List", "managedClusters/read", Limit::OtherAks, managed_clusters::list),
     ("GET ~/managedClusters", "ManagedClusters_ListByResourceGroup", "managedClusters/read", Limit::OtherAks, managed_clusters::list),
     ("GET ~/managedClusters/{cluster}", "ManagedClusters_Get", "managedClusters/read", Limit::GetCluster, managed_clusters::get),
@@ -32,6 +32,8 @@ const AKS_ROUTES: [Row; 11] = [
     ("DELETE ~/managedClusters/{cluster}/agentPools/{agentPool}", "AgentPools_Delete", "managedClusters/agentPools/delete", Limit::OtherAks, pool::delete),
     ("POST ~/managedClusters/{cluster}/agentPools/{agentPool}/deleteMachines", "AgentPools_DeleteMachines", "managedClusters/agentPools/deleteMachines/action", Limit::OtherAks, pool::delete_machines),
     ("GET ~/managedClusters/{cluster}/agentPools/{agentPool}/machines", "Machines_List", "managedClusters/agentPools/machines/read", Limit::OtherAks, pool::list_machines),
+    ("GET ~/managedClusters/{cluster}/agentPools/{agentPool}/upgradeProfiles/default", "AgentPools_GetUpgradeProfile", "managedClusters/agentPools/upgradeProfiles/read", Limit::OtherAks, pool::upgrade_profile),
+    ("POST ~/managedClusters/{cluster}/agentPools/{agentPool}/upgradeNodeImageVersion", "AgentPools_UpgradeNodeImageVersion", "managedClusters/agentPools/upgradeNodeImageVersion/action", Limit::OtherAks, pool::upgrade_image),
     ("GET locations/{location}/operations/{operation}", "OperationStatus_Get", "locations/operations/read", Limit::Operations, polling::status),
     ("GET locations/{location}/operationresults/{operation}", "OperationResult_Get", "locations/operationresults/read", Limit::Operations, polling::result),
 ];

@@ -11,6 +11,8 @@ use super::error::{Error, Result};
 use crate::cloud::{GroupKey, GroupState};
 
 pub(super) const VERSION: &str = "1.34.2";
+const NEXT_VERSION: &str = "1.35.1";
+pub(super) const NEWEST_IMAGE: &str = "202612.15.0";
 pub(super) const USUAL_SIZE: &str = "Standard_D2s_v5";
 
 pub(super) type Properties = Map<String, Value>;
@@ -62,6 +64,7 @@ pub(super) enum Work {
     Create,
     Scale,
     Update,
+    Upgrade,
     DeleteMachines(Vec<String>),
     Delete,
 }
@@ -139,6 +142,16 @@ pub(super) fn vm_size(group: &GroupState) -> &str {
         _ => state.definition.get("vmSize").and_then(Value::as_str),
     }
     .unwrap_or_default()
+}
+
+pub(super) fn versions(has_new_control_plane: bool) -> &'static [&'static str] {
+    if has_new_control_plane { &[VERSION, NEXT_VERSION] } else { &[VERSION] }
+}
+
+/// The patch that a pool's `orchestratorVersion` stands for.
+pub(super) fn full_version(properties: &Properties, offered: &[&'static str]) -> Option<&'static str> {
+    let asked = properties.get("orchestratorVersion")?.as_str()?;
+    offered.iter().copied().find(|it| format!("{it}.").starts_with(&format!("{asked}.")))
 }
 
 pub(super) fn is_short(group: &GroupState) -> bool {

@@ -16,6 +16,7 @@ mod traffic;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::Result;
 use axum::response::Response;
@@ -24,7 +25,7 @@ use tempfile::NamedTempFile;
 use tokio::task::JoinSet;
 
 use super::{Front, Mount};
-use crate::cloud::{Call, Core, Fault, GroupState, Identity, Key};
+use crate::cloud::{Call, Core, Ending, Fault, GroupState, Identity, Key};
 pub(super) use auth::private_key_sample;
 use error::Error;
 
@@ -126,6 +127,12 @@ impl Front for Gke {
 
     fn has_target_per_zone(&self) -> bool {
         true
+    }
+
+    fn advance(&self, group: &mut GroupState, _: Instant) {
+        if !group.runs_upgrade() && group.upgrade.ending.as_ref().is_some_and(|it| *it != Ending::Done) {
+            group.set_surge(0);
+        }
     }
 }
 

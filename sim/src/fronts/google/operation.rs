@@ -9,7 +9,7 @@ use super::error::Error;
 use super::names::{self, Place};
 use super::native;
 use super::state::Quirks;
-use crate::cloud::{GroupKey, Life, World};
+use crate::cloud::{Ending, GroupKey, Life, World};
 use crate::fronts::Kind;
 
 const DURATION: Duration = Duration::from_millis(200);
@@ -50,6 +50,17 @@ impl Operation {
     pub(super) fn settle(&mut self, world: &World) {
         let is_deletion = ["delete", "DELETE_NODE_POOL"].contains(&self.kind);
         let mut groups = self.groups.iter().filter_map(|key| world.groups.get(key));
+        let upgraded = groups.clone().find(|_| self.kind == "UPGRADE_NODES" && self.ended.is_none());
+        match upgraded.map(|group| (group.runs_upgrade(), group.upgrade.ending.clone())) {
+            Some((true, _)) => return,
+            Some((_, Some(Ending::Failed(message)))) => {
+                self.error = Some(Error::new(400, "failedPrecondition", message))
+            }
+            Some((_, Some(Ending::Cancelled))) => {
+                self.error = Some(Error::new(409, "aborted", "Operation was aborted: cancelled."))
+            }
+            _ => {}
+        }
         if self.ended.is_none()
             && Timestamp::now() >= self.started + DURATION
             && !groups

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::names::Place;
 use super::native;
@@ -36,6 +36,8 @@ pub(super) struct Manager {
     pub preempted: BTreeSet<String>,
     /// The template that each machine was made from.
     pub launches: Arc<BTreeMap<String, String>>,
+    /// The fields that are only shown again, in the shape of a group.
+    pub settings: Value,
 }
 
 /// What a node pool has beyond its instance groups.
@@ -52,6 +54,8 @@ pub(super) struct NodePool {
     pub blue: BTreeSet<String>,
     pub config: Config,
     pub initial_node_count: Option<u32>,
+    /// The fields that are only shown again, in the shape of a node pool.
+    pub settings: Value,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -99,4 +103,23 @@ impl NodePool {
         let blue = native::<Self>(group).blue;
         group.machines.iter().any(|machine| blue.contains(&machine.id))
     }
+}
+
+/// Merges a request's fields over earlier ones, but for those at the `handled` pointers.
+pub(super) fn keep(settings: &mut Value, mut given: Value, handled: &[&str]) {
+    for (parent, key) in handled.iter().filter_map(|at| at.rsplit_once('/')) {
+        given
+            .pointer_mut(parent)
+            .and_then(Value::as_object_mut)
+            .and_then(|fields: &mut Map<_, _>| fields.remove(key));
+    }
+    json_patch::merge(settings, &given);
+}
+
+/// The usual `view`, with what requests have set.
+pub(super) fn shown(mut view: Value, settings: &Value) -> Value {
+    if settings.is_object() {
+        json_patch::merge(&mut view, settings);
+    }
+    view
 }

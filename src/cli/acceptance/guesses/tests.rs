@@ -139,6 +139,7 @@ fn a_node_that_spells_its_machine_otherwise_breaks_the_guess() {
         warning: None,
         taints: Vec::new(),
         wants_replacing: false,
+        version: String::new(),
         label: None,
     };
     let records = failed(growth([Look { nodes: vec![Arc::new(node)], ..look(1, 3, "Abc") }]));

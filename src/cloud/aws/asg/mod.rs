@@ -6,6 +6,7 @@ mod hook;
 mod launch_failure;
 mod outdated;
 mod read;
+mod redefine;
 mod refresh;
 mod state;
 mod template;

@@ -86,7 +86,10 @@ pub async fn found(
     if let Block::Aws(block) = &query.subject.block
         && let Some(wanted) = &block.definition
     {
-        group.definition = definition::drift(described, wanted);
+        group.definition = definition::drift(client, described, wanted).await;
+    }
+    if query.subject.exports {
+        group.export = definition::export(described);
     }
     Ok(Lookup::Found(Arc::new(group)))
 }

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use aws_sdk_autoscaling::types::{AutoScalingGroup, DeletionProtection, Instance, MixedInstancesPolicy};
+use aws_sdk_autoscaling::types::{AutoScalingGroup, DeletionProtection, Instance};
 
+use super::redefine::Present;
 use super::{state, template, undrained};
 use crate::api::{Finding, Reason};
 use crate::cloud::Subject;
@@ -11,9 +12,6 @@ use crate::cloud::aws::account_of;
 use crate::model::{
     Balancer, Bounds, Fault, Group, Machine, Native, Obstacle, Phase, ProviderId, UNPROPAGATED,
 };
-
-/// How a group launches machines, which a change of template has to keep.
-pub struct Launching(pub Option<MixedInstancesPolicy>);
 
 fn incomplete(field: &str) -> Fault {
     Fault::unreachable(format!("DescribeAutoScalingGroups: the reply has no {field}"))
@@ -52,7 +50,7 @@ pub fn group(described: &AutoScalingGroup, region: &str) -> Result<Group, Fault>
         undrained: undrained::settings(described),
         deletion_protection: protected.then(|| "The group has deletion protection".to_owned()),
         tags: tags.collect(),
-        native: Native::new(Launching(described.mixed_instances_policy.clone())),
+        native: Native::new(Present::of(described)),
         ..Group::default()
     };
     if unit(described).is_some() {

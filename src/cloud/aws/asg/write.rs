@@ -4,24 +4,29 @@ use std::collections::BTreeMap;
 
 use aws_sdk_autoscaling::Client as Sdk;
 use aws_sdk_autoscaling::types::builders::TagBuilder;
-use aws_sdk_autoscaling::types::{LaunchTemplateSpecification, Tag, TrafficSourceIdentifier};
+use aws_sdk_autoscaling::types::{Tag, TrafficSourceIdentifier};
 
 use super::hook;
-use super::view::Launching;
+use super::redefine::{self, Present};
 use crate::api::block::aws::{Aws, Definition};
 use crate::cloud::aws::client::Client;
 use crate::cloud::aws::fault::{send, send_unless};
 use crate::cloud::aws::size;
-use crate::model::{Change, Creation, Fault, Group, Machine, Resize};
+use crate::model::{Change, Creation, Fault, Group, Machine, Resize, Upgrade};
 
 const TAGS_PER_CALL: usize = 25;
 
 pub async fn create(client: &Client, block: &Aws, creation: &Creation) -> Result<(), Fault> {
     let definition = definition(block)?;
     let name = &block.auto_scaling_group;
+    let (template, mixed) = Present::default().launching(definition, |_| true);
     let request = (client.services().await.autoscaling.create_auto_scaling_group())
         .auto_scaling_group_name(name)
-        .launch_template(template(definition))
+        .set_launch_template(template)
+        .set_mixed_instances_policy(mixed)
+        .set_capacity_rebalance(definition.capacity_rebalance)
+        .set_health_check_type(definition.health_check_type.clone())
+        .set_health_check_grace_period(definition.health_check_grace_period.map(size))
         .set_vpc_zone_identifier(definition.subnets.as_ref().map(|subnets| subnets.join(",")))
         .set_availability_zones(definition.zones.clone())
         .desired_capacity(size(creation.target))
@@ -43,7 +48,10 @@ pub async fn change(client: &Client, block: &Aws, group: &Group, change: &Change
             untag(client, name, remove).await?;
             tag(client, name, set).await
         }
-        Change::Redefine => redefine(sdk, block, group).await,
+        Change::Redefine(fields) | Change::Upgrade(Upgrade { fields, .. }) => {
+            redefine::send_edits(sdk, name, group.native.get()?, definition(block)?, fields).await
+        }
+        Change::Prepare(_) => Err(Fault::no_upgrades()),
         Change::Attach(arn) => {
             let request =
                 sdk.attach_traffic_sources().auto_scaling_group_name(name).traffic_sources(target_group(arn));
@@ -114,35 +122,8 @@ pub async fn untag(client: &Client, group: &str, keys: &[String]) -> Result<(), 
     Ok(())
 }
 
-async fn redefine(sdk: &Sdk, block: &Aws, group: &Group) -> Result<(), Fault> {
-    let template = template(definition(block)?);
-    let request = sdk.update_auto_scaling_group().auto_scaling_group_name(&block.auto_scaling_group);
-    // A plain template would replace a mixed instances policy, and with it the group's Spot settings.
-    let request = match group.native.get::<Launching>()?.0.clone() {
-        Some(mut mixed) => {
-            if let Some(launching) = &mut mixed.launch_template {
-                launching.launch_template_specification = Some(template);
-                // AWS gives a template's ID and its name, and takes back only one of them.
-                let overrides = launching.overrides.iter_mut().flatten();
-                for other in overrides.filter_map(|it| it.launch_template_specification.as_mut()) {
-                    other.launch_template_name = None;
-                }
-            }
-            request.mixed_instances_policy(mixed)
-        }
-        None => request.launch_template(template),
-    };
-    send("UpdateAutoScalingGroup", request.send()).await.map(drop)
-}
-
 fn definition(block: &Aws) -> Result<&Definition, Fault> {
     block.definition.as_ref().ok_or_else(Fault::no_definition)
-}
-
-fn template(definition: &Definition) -> LaunchTemplateSpecification {
-    let template = definition.launch_template.clone();
-    let builder = LaunchTemplateSpecification::builder().set_version(template.version);
-    builder.set_launch_template_name(template.name).set_launch_template_id(template.id).build()
 }
 
 fn tag_named(group: &str, key: &str) -> TagBuilder {

@@ -1,52 +1,94 @@
 //! How a node group differs from the spec's definition, and the edits that mend its labels and taints.
 
-use std::collections::{BTreeMap, BTreeSet};
+use serde_json::{Value, json};
+use std::collections::BTreeMap;
 
 use aws_sdk_eks::types::{
-    AmiTypes, CapacityTypes, Nodegroup, Taint, TaintEffect, UpdateLabelsPayload, UpdateTaintsPayload,
+    AmiTypes, CapacityTypes, Nodegroup, NodegroupUpdateConfig, NodegroupUpdateStrategies, Taint, TaintEffect,
+    UpdateLabelsPayload, UpdateTaintsPayload,
 };
 
 use crate::api::block;
-use crate::api::block::eks::{CapacityType, Definition};
-use crate::cloud::aws::differing_sets;
-use crate::model::DefinitionDrift;
+use crate::api::block::Effect;
+use crate::api::block::eks::{CapacityType, Definition, TABLE};
+use crate::cloud::definition;
+use crate::model::{DefinitionDrift, Difference, Export};
 
 /// Labels and taints under this prefix are EKS's own.
 const RESERVED: &str = "eks.amazonaws.com/";
 
-pub fn drift(described: &Nodegroup, wanted: &Definition) -> DefinitionDrift {
-    let (labels, taints) = (labels(described), taints(described));
-    let spelled_labels = |labels: &BTreeMap<String, String>| -> Vec<_> {
-        labels.iter().map(|(key, value)| format!("{key}={value}")).collect()
-    };
-    let spelled_taints = |taints: &[Taint]| -> Vec<_> { taints.iter().map(spell).collect() };
-    let mendable = [
-        ("labels", spelled_labels(&labels), wanted.labels.as_ref().map(spelled_labels)),
-        ("taints", spelled_taints(&taints), wanted_taints(wanted).as_deref().map(spelled_taints)),
-    ];
-    let mendable = mendable.into_iter().filter_map(|(field, actual, wanted)| {
-        let (actual, wanted) = (BTreeSet::from_iter(actual), BTreeSet::from_iter(wanted?));
-        (actual != wanted).then(|| format!("{field} from {actual:?} to {wanted:?}"))
+fn actual(described: &Nodegroup) -> Value {
+    let template =
+        described.launch_template().map(|it| json!({"name": it.name, "id": it.id, "version": it.version}));
+    let taints = taints(described).into_iter().map(|taint| {
+        let effect = match taint.effect {
+            Some(TaintEffect::NoExecute) => "NoExecute",
+            Some(TaintEffect::PreferNoSchedule) => "PreferNoSchedule",
+            _ => "NoSchedule",
+        };
+        json!({"key": taint.key, "value": taint.value.unwrap_or_default(), "effect": effect})
     });
+    json!({
+        "version": described.version,
+        "releaseVersion": described.release_version,
+        "launchTemplate": template,
+        "labels": labels(described),
+        "taints": Value::from_iter(taints),
+        "nodeRepairConfig": described.node_repair_config().map(|it| json!({"enabled": it.enabled == Some(true)})),
+        "nodeRole": described.node_role,
+        "subnets": described.subnets,
+        "instanceTypes": described.instance_types,
+        "amiType": described.ami_type().map(AmiTypes::as_str),
+        "capacityType": described.capacity_type().map(CapacityTypes::as_str),
+        "diskSize": described.disk_size,
+    })
+}
 
-    let differing = |field: &str, actual: Option<&str>, wanted: &str| {
-        let actual = actual.unwrap_or("unset");
-        (actual != wanted).then(|| format!("{field} is {actual} in the cloud and {wanted} in the spec"))
-    };
-    let capacity = described.capacity_type().map(CapacityTypes::as_str);
-    let image = described.ami_type().map(AmiTypes::as_str);
-    let refused = [
-        differing("nodeRole", described.node_role(), &wanted.node_role),
-        differing_sets("subnets", described.subnets(), Some(&wanted.subnets)),
-        differing_sets("instanceTypes", described.instance_types(), wanted.instance_types.as_ref()),
-        wanted.ami_type.as_ref().and_then(|wanted| differing("amiType", image, wanted)),
-        capacity_type(wanted).and_then(|wanted| differing("capacityType", capacity, wanted.as_str())),
-    ];
-    DefinitionDrift {
-        outdates: false,
-        mendable: mendable.collect(),
-        refused: refused.into_iter().flatten().collect(),
+pub fn has_custom_image(described: &Nodegroup) -> bool {
+    described.ami_type() == Some(&AmiTypes::Custom)
+}
+
+pub fn drift(described: &Nodegroup, wanted: &Definition) -> DefinitionDrift {
+    let mut stated = json!(wanted);
+    definition::state_taint_values(&mut stated);
+    let mut drift = definition::compare(&TABLE, &stated, &actual(described));
+    if has_custom_image(described) {
+        let versions = [("version", &wanted.version), ("releaseVersion", &wanted.release_version)];
+        drift.differences.retain(|it| versions.iter().all(|(field, _)| it.field != *field));
+        drift.differences.extend(versions.into_iter().filter_map(|(field, to)| {
+            let refusal = Some(
+                "The launch template names an image, and that decides the version. Leave the field out."
+                    .to_owned(),
+            );
+            Some(Difference {
+                field,
+                from: "the image's".into(),
+                to: to.clone()?,
+                effect: Effect::Upgrades,
+                refusal,
+            })
+        }));
     }
+    drift
+}
+
+pub fn export(described: &Nodegroup) -> Option<Box<Export>> {
+    let mut actual = actual(described);
+    if actual["launchTemplate"]["name"].is_string() {
+        actual["launchTemplate"]["id"] = Value::Null;
+    }
+    if has_custom_image(described) {
+        ["version", "releaseVersion", "amiType"].into_iter().for_each(|field| actual[field] = Value::Null);
+    }
+    let is_usual = |it: &NodegroupUpdateConfig| {
+        it.max_unavailable == Some(1) && it.update_strategy != Some(NodegroupUpdateStrategies::Minimal)
+    };
+    let left_out = definition::in_use([
+        ("remoteAccess", described.remote_access.is_some()),
+        ("updateConfig", !described.update_config().is_none_or(is_usual)),
+        ("warmPoolConfig", described.warm_pool_config.is_some()),
+    ]);
+    definition::export::<Definition>(&TABLE, actual, left_out)
 }
 
 pub fn label_edit(described: &Nodegroup, wanted: &Definition) -> Option<UpdateLabelsPayload> {

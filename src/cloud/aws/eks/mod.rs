@@ -9,6 +9,7 @@ mod health;
 mod own_updates;
 mod read;
 mod updates;
+mod upgrade;
 mod write;
 
 pub use own_updates::OwnUpdates;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use aws_sdk_autoscaling::types::AutoScalingGroup;
 use aws_sdk_eks::types::{CapacityTypes, Nodegroup, NodegroupStatus as Status};
 
-use super::{capacity_block, definition, health};
+use super::{capacity_block, definition, health, upgrade};
 use crate::api::block::eks::Eks;
 use crate::api::{Finding, Reason};
 use crate::cloud::Query;
@@ -72,6 +72,20 @@ pub async fn found(
     // EKS puts cluster-autoscaler's discovery tag on every backing group, so here it is no evidence.
     group.autoscaler = capacity_block::evidence(triggers, &node_group.described, group.target);
     group.rebalancing = group.rebalancing.and(backing.auto_scaling_group_name().map(rebalancing));
+    if let Some(wanted) = &node_group.block.definition {
+        group.definition = definition::drift(&node_group.described, wanted);
+        upgrade::vet(
+            client,
+            &node_group.block,
+            &node_group.described,
+            &query.subject.pace,
+            &mut group.definition,
+        )
+        .await;
+    }
+    if query.subject.exports {
+        group.export = definition::export(&node_group.described);
+    }
     Ok(node_group.over(group, &client.region))
 }
 
@@ -120,7 +134,7 @@ impl NodeGroup {
 
     /// Lays what EKS knows over the view of the backing group.
     fn over(self, mut group: Group, region: &str) -> Lookup {
-        let Eks { cluster, node_group, definition, .. } = &self.block;
+        let Eks { cluster, node_group, .. } = &self.block;
         group.ids.insert(0, format!("eks/{}/{region}/{cluster}/{node_group}", self.account));
         group.account.clone_from(&self.account);
         group.limits.lowest_max = LOWEST_MAX;
@@ -132,9 +146,8 @@ impl NodeGroup {
         group.undrained.extend(is_spot.then(|| SPOT.to_owned()));
         group.tags = self.tags(&group.tags);
         group.machine_type = self.described.instance_types().first().cloned().or(group.machine_type);
-        if let Some(wanted) = definition {
-            group.definition = definition::drift(&self.described, wanted);
-        }
+        group.version =
+            self.described.version.clone().filter(|_| !definition::has_custom_image(&self.described));
         Lookup::Found(Arc::new(Group { native: Native::new(self), ..group }))
     }
 

@@ -2,20 +2,32 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use aws_sdk_eks::types::{AmiTypes, NodegroupScalingConfig};
+use aws_sdk_eks::operation::update_nodegroup_config::builders::UpdateNodegroupConfigFluentBuilder;
+use aws_sdk_eks::types::{AmiTypes, NodeRepairConfig, NodegroupScalingConfig};
 
 use super::definition::{capacity_type, label_edit, taint_edit, wanted_taints};
 use super::read::{LOWEST_MAX, NOT_FOUND, NodeGroup};
 use super::updates::progress_of;
+use super::upgrade;
 use crate::api::block::eks::{Definition, Eks};
 use crate::cloud::aws::client::Client;
 use crate::cloud::aws::fault::{send, send_unless};
 use crate::cloud::aws::{asg, size};
 use crate::cloud::hook;
-use crate::model::{Change, Creation, Fault, Group, Operation, Progress, Resize};
+use crate::model::{Change, Creation, Fault, Group, Operation, Progress, Resize, version};
 
 pub async fn create(client: &Client, block: &Eks, creation: &Creation) -> Result<(), Fault> {
     let definition = definition(block)?;
+    // A new node group can only have the control plane's version. The definition's is a floor, which that may be above.
+    let is_behind = match &definition.version {
+        Some(wanted) => version::is_below(wanted, &upgrade::control_plane(client, block).await?),
+        None => false,
+    };
+    let version = definition
+        .version
+        .as_ref()
+        .filter(|_| !is_behind)
+        .map(|it| Vec::from_iter(it.split('.').take(2)).join("."));
     let scaling = (NodegroupScalingConfig::builder().desired_size(size(creation.target)))
         .min_size(size(creation.bounds.min))
         .max_size(size(creation.bounds.max.max(LOWEST_MAX)));
@@ -27,6 +39,11 @@ pub async fn create(client: &Client, block: &Eks, creation: &Creation) -> Result
         .set_instance_types(definition.instance_types.clone())
         .set_ami_type(definition.ami_type.as_deref().map(AmiTypes::from))
         .set_capacity_type(capacity_type(definition))
+        .set_version(version)
+        .set_release_version(definition.release_version.clone().filter(|_| !is_behind))
+        .set_launch_template(definition.launch_template.as_ref().map(upgrade::template))
+        .set_disk_size(definition.disk_size.map(size))
+        .set_node_repair_config(repair(definition, None))
         .set_labels(definition.labels.clone().map(HashMap::from_iter))
         .set_taints(wanted_taints(definition))
         .scaling_config(scaling.build())
@@ -41,13 +58,39 @@ pub async fn change(
     group: &Group,
     change: &Change,
 ) -> Result<Option<Operation>, Fault> {
+    let node_group: &NodeGroup = group.native.get()?;
+    let described = &node_group.described;
+    let config = client
+        .services()
+        .await
+        .eks
+        .update_nodegroup_config()
+        .cluster_name(&block.cluster)
+        .nodegroup_name(&block.node_group);
     let done = match change {
-        Change::Resize(resize) => return update(client, block, group, resize.clone(), None).await,
-        Change::Redefine => {
-            return update(client, block, group, Resize::default(), Some(definition(block)?)).await;
+        Change::Resize(resize) => {
+            return update(
+                client,
+                block,
+                config.set_scaling_config(scaling(node_group, group, resize.clone())),
+            )
+            .await;
         }
+        Change::Redefine(fields) => {
+            let wanted = definition(block)?;
+            let repair = repair(wanted, described.node_repair_config())
+                .filter(|_| fields.contains(&"nodeRepairConfig"));
+            let config =
+                config.set_labels(label_edit(described, wanted)).set_taints(taint_edit(described, wanted));
+            return update(client, block, config.set_node_repair_config(repair)).await;
+        }
+        Change::Prepare(pace) => {
+            return update(client, block, config.set_update_config(upgrade::update_config(described, pace)))
+                .await;
+        }
+        Change::Upgrade(_) => return upgrade::start(client, block, described, &group.definition).await,
         Change::Remove(machines) => asg::remove(client, machines).await,
-        Change::Tag { set, remove } => retag(client, group.native.get()?, set, remove).await,
+        Change::Tag { set, remove } => retag(client, node_group, set, remove).await,
         Change::Delete => {
             let request = client.services().await.eks.delete_nodegroup();
             let request = request.cluster_name(&block.cluster).nodegroup_name(&block.node_group);
@@ -61,20 +104,20 @@ pub async fn change(
     done.map(|()| None)
 }
 
+/// Its thresholds stay as they are.
+fn repair(wanted: &Definition, present: Option<&NodeRepairConfig>) -> Option<NodeRepairConfig> {
+    let enabled = wanted.node_repair_config.as_ref()?.enabled;
+    let mut config =
+        present.filter(|_| enabled).cloned().unwrap_or_else(|| NodeRepairConfig::builder().build());
+    config.enabled = Some(enabled);
+    Some(config)
+}
+
 async fn update(
     client: &Client,
     block: &Eks,
-    group: &Group,
-    resize: Resize,
-    definition: Option<&Definition>,
+    request: UpdateNodegroupConfigFluentBuilder,
 ) -> Result<Option<Operation>, Fault> {
-    let node_group: &NodeGroup = group.native.get()?;
-    let request = (client.services().await.eks.update_nodegroup_config())
-        .cluster_name(&block.cluster)
-        .nodegroup_name(&block.node_group)
-        .set_scaling_config(scaling(node_group, group, resize))
-        .set_labels(definition.and_then(|wanted| label_edit(&node_group.described, wanted)))
-        .set_taints(definition.and_then(|wanted| taint_edit(&node_group.described, wanted)));
     let update = send("UpdateNodegroupConfig", request.send()).await?.update;
     let update =
         update.ok_or_else(|| Fault::unreachable("UpdateNodegroupConfig: the reply is incomplete"))?;

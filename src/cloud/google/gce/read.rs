@@ -93,6 +93,9 @@ impl Round<'_> {
         if let Some(wanted) = &block.definition {
             group.definition = definition::drift(project, wanted, &manager)?;
         }
+        if query.subject.exports {
+            group.export = definition::export(self.client, &manager).await?;
+        }
         group.native = Native::new(Found { manager, balancers: region });
         Ok(Lookup::Found(Arc::new(group)))
     }

@@ -24,7 +24,8 @@ pub fn change(block: &Gce, group: &Group, change: &Change) -> Result<Vec<Write>,
         }
         Change::Remove(machines) => Vec::from_iter(manager.remove(machines)),
         Change::Tag { set, remove } => vec![label(manager, set, remove)?],
-        Change::Redefine => vec![definition::redefine(block, manager)?],
+        Change::Redefine(fields) => vec![definition::redefine(block, manager, fields)?],
+        Change::Prepare(_) | Change::Upgrade(_) => return Err(Fault::no_upgrades()),
         Change::Attach(name) => Vec::from_iter(balancers::attach(block, found, name)?),
         Change::Detach(name) => Vec::from_iter(balancers::detach(found, name)?),
         Change::Delete => {

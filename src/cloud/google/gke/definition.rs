@@ -5,17 +5,39 @@ use std::collections::{BTreeMap, BTreeSet};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{Autoscaling, NodePool, Taint, cluster_path, no_cluster, read_cluster};
-use crate::api::block::gke::{Definition, Gke};
+use super::{Autoscaling, NodePool, Taint, cluster_path, no_cluster, read_cluster, upgrade};
+use crate::api::block::gke::{Definition, Gke, TABLE};
 use crate::api::block::{self, TaintEffect};
+use crate::cloud::definition as fields;
 use crate::cloud::google::client::{Api, Client};
 use crate::cloud::google::error::Expected;
 use crate::cloud::google::nulls::without_nulls;
 use crate::cloud::google::operation::Write;
-use crate::model::{Creation, DefinitionDrift, Fault};
+use crate::model::{Creation, DefinitionDrift, Export, Fault};
 
 /// GKE puts this key on a gVisor node pool, and refuses a request that names it.
 const SANDBOX: &str = "sandbox.gke.io/runtime";
+
+/// What GKE only reports, or tells a second time.
+const OUTPUTS: [&str; 17] = [
+    "/conditions",
+    "/etag",
+    "/instanceGroupUrls",
+    "/kubeletCertInfo",
+    "/podIpv4CidrSize",
+    "/selfLink",
+    "/status",
+    "/statusMessage",
+    "/updateInfo",
+    "/config/effectiveCgroupMode",
+    "/config/bootDisk",
+    "/networkConfig/createPodRange",
+    "/networkConfig/network",
+    "/networkConfig/networkTierConfig",
+    "/networkConfig/podIpv4CidrBlock",
+    "/networkConfig/podIpv4RangeUtilization",
+    "/networkConfig/subnetwork",
+];
 
 pub async fn create(client: &Client, block: &Gke, creation: &Creation) -> Result<Write, Fault> {
     let definition = block.definition.as_ref().ok_or_else(Fault::no_definition)?;
@@ -26,46 +48,83 @@ pub async fn create(client: &Client, block: &Gke, creation: &Creation) -> Result
             cluster.ok_or_else(|| Fault::refused(no_cluster(block)))?.locations.len()
         }
     };
-    let pool = json!({
-        "name": block.node_pool,
-        "locations": definition.zones,
-        // GKE takes one count for every zone. A resize adds the rest.
-        "initialNodeCount": creation.target as usize / zones.max(1),
-        "autoscaling": creation.autoscaled.then(|| Autoscaling::default().turned_on(creation.bounds)),
-        "config": {
-            "machineType": definition.machine_type,
-            "diskSizeGb": definition.disk_size_gb,
-            "spot": definition.spot,
-            "labels": definition.labels,
-            "taints": definition.taints.as_ref().map(|taints| taints.iter().map(taint).collect::<Vec<_>>()),
-            "resourceLabels": creation.tags,
-        },
-    });
+    let mut stated = json!(definition);
+    stated["taints"] =
+        json!(definition.taints.as_ref().map(|taints| Vec::from_iter(taints.iter().map(taint))));
+    // The API writes these two numbers as text.
+    let as_text = |number: &mut Value| *number = number.to_string().into();
+    stated.pointer_mut("/maxPodsConstraint/maxPodsPerNode").into_iter().for_each(as_text);
+    stated["accelerators"]
+        .as_array_mut()
+        .into_iter()
+        .flatten()
+        .for_each(|it| as_text(&mut it["acceleratorCount"]));
+    if let Some(floor) = &definition.version {
+        stated["version"] = upgrade::first_version(client, block, floor).await?.into();
+    }
+    let mut pool = fields::request(&TABLE, &stated);
+    pool["name"] = json!(block.node_pool);
+    // GKE takes one count for every zone. A resize adds the rest.
+    pool["initialNodeCount"] = json!(creation.target as usize / zones.max(1));
+    pool["autoscaling"] =
+        json!(creation.autoscaled.then(|| Autoscaling::default().turned_on(creation.bounds)));
+    fields::set(&mut pool, ["config", "resourceLabels"], json!(creation.tags));
     let path = [cluster_path(block), vec!["nodePools"]].concat();
     let write = Write::new("nodePools.create", Api::Container, &block.location, Method::POST, &path);
     Ok(write.body(json!({"nodePool": without_nulls(pool)})).done_if(Expected::AlreadyExists))
 }
 
+/// Its labels and taints are those that GKE did not add, and any that the definition names.
+fn actual(pool: &NodePool, named: impl Fn(&str) -> bool) -> Value {
+    let (mut actual, is_users) =
+        (fields::read(&TABLE, &pool.whole), |key: &str| !is_added_by_gke(pool, key) || named(key));
+    actual["labels"] = json!(BTreeMap::from_iter(pool.config.labels.iter().filter(|(key, _)| is_users(key))));
+    let taints =
+        pool.config.taints.iter().filter(|taint| is_users(&taint.key)).map(|Taint { key, value, effect }| {
+            let effect = match effect.as_str() {
+                "NO_EXECUTE" => "NoExecute",
+                "PREFER_NO_SCHEDULE" => "PreferNoSchedule",
+                _ => "NoSchedule",
+            };
+            json!({"key": key, "value": value, "effect": effect})
+        });
+    actual["taints"] = taints.collect();
+    let as_number = |text: &mut Value| *text = json!(fields::text(text).parse::<u32>().ok());
+    actual.pointer_mut("/maxPodsConstraint/maxPodsPerNode").into_iter().for_each(as_number);
+    actual["accelerators"]
+        .as_array_mut()
+        .into_iter()
+        .flatten()
+        .filter_map(|it| it.get_mut("acceleratorCount"))
+        .for_each(as_number);
+    actual
+}
+
 pub fn drift(definition: &Definition, pool: &NodePool) -> DefinitionDrift {
-    let config = &pool.config;
-    let fixed = [
-        ("machineType", json!(definition.machine_type), json!(config.machine_type)),
-        ("diskSizeGb", json!(definition.disk_size_gb), json!(config.disk_size_gb)),
-        ("spot", json!(definition.spot), json!(config.spot)),
-        (
-            "zones",
-            json!(definition.zones.as_ref().map(BTreeSet::from_iter)),
-            json!(BTreeSet::from_iter(&pool.locations)),
-        ),
-    ];
-    let refused = fixed.into_iter().filter(|(_, wanted, actual)| !wanted.is_null() && wanted != actual);
-    let describe =
-        |(field, wanted, actual)| format!("{field}: {actual} in the cloud and {wanted} in the spec");
-    DefinitionDrift {
-        outdates: false,
-        mendable: edits(definition, pool).map(|(field, value)| format!("{field} to {value}")).collect(),
-        refused: refused.map(describe).collect(),
+    let mut stated = json!(definition);
+    fields::state_taint_values(&mut stated);
+    let named = |key: &str| {
+        !stated["labels"][key].is_null() || definition.taints.iter().flatten().any(|it| it.key == key)
+    };
+    let mut drift = fields::compare(&TABLE, &stated, &actual(pool, named));
+    let is_sent = |field| edits(definition, pool).any(|(edited, _)| edited == field);
+    drift.differences.retain(|it| !matches!(it.field, "labels" | "taints") || is_sent(it.field));
+    drift
+}
+
+pub fn export(pool: &NodePool) -> Option<Box<Export>> {
+    let mut actual = actual(pool, |_| false);
+    actual["extra"] = fields::rest(&TABLE, &pool.whole, &OUTPUTS);
+    // Left out, each of these would be the cloud's default, which may be true.
+    for (field, keys) in [
+        ("management", ["autoRepair", "autoUpgrade"]),
+        ("shieldedInstanceConfig", ["enableSecureBoot", "enableIntegrityMonitoring"]),
+    ] {
+        actual[field] = keys.into_iter().map(|key| (key, actual[field][key] == true)).collect();
     }
+    let settings =
+        [("locationPolicy", pool.autoscaling.location_policy.as_ref().is_some_and(|it| it != "BALANCED"))];
+    fields::export::<Definition>(&TABLE, actual, fields::in_use(settings))
 }
 
 /// The fields that GKE has to be given anew, each with its whole value.

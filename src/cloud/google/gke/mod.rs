@@ -3,6 +3,7 @@
 mod definition;
 mod read;
 mod spread;
+mod upgrade;
 mod write;
 
 use std::collections::BTreeMap;
@@ -43,6 +44,8 @@ pub struct Cluster {
     status: String,
     #[serde(default)]
     autopilot: Value,
+    #[serde(default)]
+    current_master_version: String,
 }
 
 impl Cluster {
@@ -65,12 +68,26 @@ pub struct NodePool {
     config: Config,
     autoscaling: Autoscaling,
     management: Management,
+    version: String,
+    upgrade_settings: UpgradeSettings,
+    /// All of it, for a pool that has a definition or is exported.
+    #[serde(skip)]
+    whole: Value,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct UpgradeSettings {
+    strategy: String,
+    max_surge: u32,
+    max_unavailable: u32,
 }
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Management {
     auto_repair: bool,
+    auto_upgrade: bool,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -83,8 +100,6 @@ struct Condition {
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Config {
-    machine_type: String,
-    disk_size_gb: u32,
     spot: bool,
     preemptible: bool,
     max_run_duration: Option<String>,
@@ -144,7 +159,16 @@ fn cluster_path(block: &Gke) -> Vec<&str> {
 /// It comes with all its node pools.
 async fn read_cluster(client: &Client, block: &Gke) -> Result<Option<Cluster>, Fault> {
     let request = client.get(Api::Container, &cluster_path(block));
-    client.send_expecting("clusters.get", request, Expected::NotFound).await
+    let Some(mut whole) = client.send_expecting::<Value>("clusters.get", request, Expected::NotFound).await?
+    else {
+        return Ok(None);
+    };
+    let mut cluster =
+        Cluster::deserialize(&whole).map_err(|_| Fault::unreachable("the reply could not be read"))?;
+    for (index, pool) in cluster.node_pools.iter_mut().enumerate() {
+        pool.whole = whole["nodePools"][index].take();
+    }
+    Ok(Some(cluster))
 }
 
 fn no_cluster(Gke { project, location, cluster, .. }: &Gke) -> String {

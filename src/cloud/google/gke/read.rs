@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use futures::future::{join_all, try_join_all};
+use serde_json::Value;
 
-use super::{Cluster, Condition, Found, NodePool, definition, no_cluster, read_cluster};
+use super::{Cluster, Condition, Found, NodePool, definition, no_cluster, read_cluster, upgrade};
 use crate::api::block::gke::Gke;
 use crate::api::{Finding, Reason};
 use crate::cloud::google::client::{Client, side_by_side};
@@ -42,7 +43,7 @@ async fn describe_cluster(client: &Client, queries: Vec<(Gke, Query)>) {
     let pools = cluster.node_pools.iter().filter(|pool| wanted.contains(&pool.name)).collect();
     let (cluster, zones) = (&cluster, &list_zones(client, pools, *depth).await);
     let answer = |(block, query): (Gke, Query)| async move {
-        let reading = read(client, &block, cluster, zones, query.depth).await;
+        let reading = read(client, &block, cluster, zones, &query).await;
         query.answer(reading);
     };
     side_by_side(queries, answer).await;
@@ -67,17 +68,25 @@ fn missing(block: &Gke, message: String) -> Lookup {
     Lookup::Missing { account: block.project.clone(), message }
 }
 
-async fn read(client: &Client, block: &Gke, cluster: &Cluster, zones: &Zones, depth: Depth) -> Reading {
+async fn read(client: &Client, block: &Gke, cluster: &Cluster, zones: &Zones, query: &Query) -> Reading {
     let Some(pool) = cluster.node_pools.iter().find(|pool| pool.name == block.node_pool) else {
         return Ok(missing(block, format!("Cluster {} has no node pool {}", block.cluster, block.node_pool)));
     };
     let mut listings = Vec::new();
     for manager in managers_of(pool, zones)? {
-        listings.push(manager.with_instances(client, depth));
+        listings.push(manager.with_instances(client, query.depth));
     }
     let (managers, cluster_is_busy) = (try_join_all(listings).await?, cluster.status == "RECONCILING");
-    let found = Found { pool: pool.clone(), managers, cluster_is_busy };
-    Ok(Lookup::Found(Arc::new(group(block, cluster, found))))
+    let whole = if block.definition.is_some() { pool.whole.clone() } else { Value::Null };
+    let kept = NodePool { whole, ..pool.clone() };
+    let mut group = group(block, cluster, Found { pool: kept, managers, cluster_is_busy });
+    upgrade::vet(client, block, cluster, &mut group.definition).await;
+    group.definition.preparation = upgrade::settings(pool, &group, &query.subject.pace)
+        .map(|it| format!("maxSurge to {} and maxUnavailable to {}", it["maxSurge"], it["maxUnavailable"]));
+    if query.subject.exports {
+        group.export = definition::export(pool);
+    }
+    Ok(Lookup::Found(Arc::new(group)))
 }
 
 /// All of them, in a steady order. Only a node pool that is being made or deleted may lack some.
@@ -130,6 +139,7 @@ fn group(block: &Gke, cluster: &Cluster, found: Found) -> Group {
     let lifetime = pool.config.max_run_duration.as_ref();
     group.undrained.extend(lifetime.map(|time| format!("Each machine ends after {time} (maxRunDuration).")));
     group.tags = pool.config.resource_labels.clone();
+    group.version = Some(pool.version.clone());
     group.definition = block.definition.as_ref().map(|it| definition::drift(it, pool)).unwrap_or_default();
     group.native = Native::new(found);
     group
@@ -176,7 +186,7 @@ fn is_shortage(condition: &Condition) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, from_value, json};
+    use serde_json::{from_value, json};
 
     use super::*;
 

@@ -7,14 +7,15 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::spread::{Zone, spread};
-use super::{Found, NodePool, cluster_path, definition};
+use super::{Found, NodePool, cluster_path, definition, upgrade};
 use crate::api::block::gke::Gke;
 use crate::cloud::google::client::Api;
 use crate::cloud::google::error::Expected;
 use crate::cloud::google::manager::Manager;
+use crate::cloud::google::nulls::without_nulls;
 use crate::cloud::google::operation::Write;
 use crate::cloud::hook;
-use crate::model::{Bounds, Change, Fault, FaultKind, Group, Resize};
+use crate::model::{Bounds, Change, Fault, FaultKind, Group, Resize, Upgrade};
 
 pub fn change(block: &Gke, group: &Group, change: &Change) -> Result<Vec<Write>, Fault> {
     let found: &Found = group.native.get()?;
@@ -48,10 +49,27 @@ fn requests(block: &Gke, group: &Group, found: &Found, change: &Change) -> Resul
             labels.extend(set.clone());
             vec![update(block, pool, "resourceLabels", json!({"labels": labels}))]
         }
-        // One field at a time: the other is still due when this operation ends.
-        Change::Redefine => {
-            let edit = block.definition.as_ref().and_then(|wanted| definition::edits(wanted, pool).next());
-            Vec::from_iter(edit.map(|(field, value)| update(block, pool, field, json!({field: value}))))
+        // One field at a time: the others are still due when this operation ends.
+        Change::Redefine(fields) => Vec::from_iter(fields.first().and_then(|field| edit(block, pool, field))),
+        Change::Prepare(pace) => Vec::from_iter(
+            upgrade::settings(pool, group, pace).map(|it| update(block, pool, "upgradeSettings", it)),
+        ),
+        Change::Upgrade(Upgrade { tags: Some(labels), .. }) => {
+            vec![update(block, pool, "resourceLabels", json!({"labels": labels}))]
+        }
+        Change::Upgrade(Upgrade { fields, .. }) if fields[..] == ["workloadMetadataConfig"] => {
+            Vec::from_iter(edit(block, pool, fields[0]))
+        }
+        // Both go together, so that the machines are replaced once. The same version takes up an upgrade that stopped.
+        Change::Upgrade(_) => {
+            let to =
+                |field, present: Value| group.definition.of(field).map_or(present, |edit| json!(edit.to));
+            let (version, image) = (
+                to("version", json!(pool.version)),
+                to("imageType", pool.whole["config"]["imageType"].clone()),
+            );
+            let body = without_nulls(json!({"nodeVersion": version, "imageType": image, "etag": pool.etag}));
+            vec![on_pool("nodePools.update", Method::PUT, block, "").body(body)]
         }
         Change::Delete => {
             vec![on_pool("nodePools.delete", Method::DELETE, block, "").done_if(Expected::NotFound)]
@@ -60,6 +78,27 @@ fn requests(block: &Gke, group: &Group, found: &Found, change: &Change) -> Resul
         Change::Attach(_) | Change::Detach(_) => {
             return Err(Fault::refused("a node pool has no load balancers"));
         }
+    })
+}
+
+fn edit(block: &Gke, pool: &NodePool, field: &str) -> Option<Write> {
+    let wanted = block.definition.as_ref()?;
+    Some(match field {
+        "management" => {
+            // A setting that is left out would be switched off.
+            let mut management = json!({"autoRepair": pool.management.auto_repair, "autoUpgrade": pool.management.auto_upgrade});
+            json_patch::merge(&mut management, &json!(wanted.management));
+            on_pool("nodePools.setManagement", Method::POST, block, ":setManagement")
+                .body(json!({"management": management}))
+        }
+        "workloadMetadataConfig" => update(block, pool, field, json!(wanted.workload_metadata_config)),
+        "tags" => update(block, pool, field, json!({"tags": wanted.tags})),
+        _ => update(
+            block,
+            pool,
+            field,
+            json!({field: definition::edits(wanted, pool).find(|(name, _)| *name == field)?.1}),
+        ),
     })
 }
 

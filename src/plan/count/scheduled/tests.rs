@@ -45,7 +45,7 @@ impl Scene {
         format!("{}: {target}{bounds}, spec {replicas}{owes}", self.reason())
     }
 
-    fn windowed(&mut self, minutes: u64) -> &mut Self {
+    pub(in crate::plan) fn windowed(&mut self, minutes: u64) -> &mut Self {
         let rollout = json!({"outdated": "Replace", "minReady": "0s", "windows": [self.period(minutes)]});
         self.edit(json!({"rollout": rollout, "interruptions": {"maintenance": "Replace"}}))
     }

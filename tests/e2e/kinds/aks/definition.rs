@@ -4,6 +4,7 @@ use machinepool_sim::{GroupSpec, Kind};
 use serde_json::json;
 
 use super::{FIXTURE, puts};
+use crate::rig::Rig;
 
 #[test]
 fn a_spot_pool_keeps_the_labels_and_taints_that_aks_adds() {
@@ -88,4 +89,22 @@ fn a_pod_subnet_is_sent_on_creation_and_cannot_be_changed() {
         pool.edit(kind.in_block(json!({"definition": {"podSubnetID": group.aks_subnet()}})));
         assert!(pool.wait_reason("DefinitionRefused").contains("podSubnetID"));
     });
+}
+
+#[test]
+fn the_newest_node_image_is_taken_once_and_extra_may_not_set_the_count() {
+    let rig = Rig::start();
+    let (group, pool) = FIXTURE.adopted(&rig, 1);
+    let define = |fields| pool.edit(json!({"aks": {"definition": fields}}));
+    define(
+        json!({"vmSize": "Standard_D2s_v5", "nodeImageVersion": "AKSUbuntu-2404gen2containerd-209901.01.0"}),
+    );
+    assert!(pool.wait_reason("DefinitionRefused").contains("The newest that AKS offers"));
+    define(json!({"nodeImageVersion": "Latest"}));
+    rig.until("the machine is replaced", || !group.removals().is_empty());
+    pool.wait_size(&group, 1);
+    define(json!({"extra": {"Count": 9}}));
+    assert!(pool.wait_reason("DefinitionRefused").contains("may not set count"));
+    let sent: Vec<_> = rig.cloud.writes().into_iter().map(|call| call.operation).collect();
+    assert_eq!(sent, ["AgentPools_UpgradeNodeImageVersion"]);
 }

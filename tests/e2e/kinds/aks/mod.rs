@@ -57,3 +57,8 @@ fn body(call: &Call) -> Value {
 fn puts(rig: &Rig) -> Vec<Value> {
     calls(rig, PUT).iter().map(|call| body(call)["properties"].take()).collect()
 }
+
+#[test]
+fn one_line_upgrades_it_and_a_failure_waits() {
+    FIXTURE.run(crate::contract::definitions::one_line_upgrades_a_managed_pool_and_a_failure_waits);
+}

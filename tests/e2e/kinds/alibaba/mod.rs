@@ -19,7 +19,7 @@ pub const FIXTURE: Fixture = Fixture {
     bounds_need_autoscaler: false,
     definition: |_| json!({"launchTemplate": {"name": "nodes", "version": "1"}, "vpc": "vpc-main", "zones": ["cn-hangzhou-a"]}),
     mendable_edit: || json!({"launchTemplate": {"version": "2"}}),
-    refused_edit: || json!({"zones": ["cn-hangzhou-b"]}),
+    refused_edit: || json!({"vpc": "vpc-other"}),
     renew: |group| group.set_ess_template("lt-nodes", 2),
     invalid_tag: "aliyun-reserved",
     tags_replace_machines: false,

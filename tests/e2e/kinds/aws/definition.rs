@@ -116,3 +116,24 @@ fn many_tags_go_in_batches_and_all_reach_new_machines() {
     pool.edit(json!({"tags": null}));
     rig.until("no tag is left", || group.tags().is_empty());
 }
+
+#[test]
+fn what_would_make_aws_replace_machines_waits_for_the_pool_to_allow_that() {
+    let rig = Rig::start();
+    let group = rig.tracked(rig.cloud.absent_group(Kind::Aws, "workers"));
+    let definition = json!({"launchTemplate": {"name": "nodes", "version": "1"}, "subnets": ["subnet-0a"]});
+    let pool = rig.pool("workers", &group, json!({"replicas": 1, "aws": {"definition": definition}}));
+    pool.wait_size(&group, 1);
+    let sent = |name: &str| {
+        rig.cloud.writes().iter().filter(|call| call.params.keys().any(|it| it.ends_with(name))).count()
+    };
+    pool.edit(json!({"aws": {"definition": {"subnets": ["subnet-1a"]}}}));
+    rig.until_eq(|| sent("VPCZoneIdentifier"), 2);
+
+    let spot = json!({"instancesDistribution": {"onDemandPercentageAboveBaseCapacity": 0}});
+    pool.edit(json!({"aws": {"definition": {"subnets": ["subnet-1b"], "mixedInstancesPolicy": spot}}}));
+    assert!(pool.wait_reason("DefinitionRefused").contains("from 100 to 0, subnets from"));
+    assert_eq!((sent("VPCZoneIdentifier"), sent("AboveBaseCapacity")), (2, 0));
+    pool.edit(json!({"rollout": {"outdated": "Replace"}}));
+    rig.until_eq(|| (sent("VPCZoneIdentifier"), sent("AboveBaseCapacity")), (3, 1));
+}

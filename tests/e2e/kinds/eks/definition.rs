@@ -1,6 +1,6 @@
 //! Labels, taints and tags.
 
-use machinepool_sim::GroupSpec;
+use machinepool_sim::{GroupSpec, Kind};
 use serde_json::{Value, json};
 
 use super::{FIXTURE, NODE_ROLE};
@@ -73,4 +73,25 @@ fn an_arm_node_group_is_made_with_its_ami_type() {
     pool.wait_size(&group, 0);
     pool.edit(FIXTURE.in_block(json!({"definition": {"amiType": "BOTTLEROCKET_ARM_64"}})));
     assert!(pool.wait_reason("DefinitionRefused").contains("amiType is AL2099_ARM_64_NVIDIA in the cloud"));
+}
+
+#[test]
+fn a_custom_image_is_upgraded_by_its_template_alone() {
+    let rig = Rig::start();
+    let group = rig.tracked(rig.cloud.absent_group(Kind::Eks, "workers"));
+    let mut definition = (FIXTURE.definition)(&group);
+    definition["launchTemplate"] = json!({"name": "custom", "version": "1"});
+    let pool = rig.pool("workers", &group, json!({"replicas": 1, "eks": {"definition": definition}}));
+    pool.wait_size(&group, 1);
+    pool.edit(json!({"eks": {"definition": {"launchTemplate": {"version": "2"}}}}));
+    rig.until("the machine is replaced", || !group.removals().is_empty());
+    pool.wait_size(&group, 1);
+    let sent = rig.cloud.writes().pop().unwrap();
+    assert_eq!(sent.operation, "UpdateNodegroupVersion");
+    assert!(!sent.params.contains_key("version") && !sent.params.contains_key("releaseVersion"), "{sent:?}");
+
+    let writes = rig.cloud.writes().len();
+    pool.edit(json!({"eks": {"definition": {"version": "1.34"}}}));
+    assert!(pool.wait_reason("DefinitionRefused").contains("names an image, and that decides the version"));
+    assert_eq!(rig.cloud.writes().len(), writes);
 }

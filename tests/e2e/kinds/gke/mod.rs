@@ -25,3 +25,8 @@ pub const FIXTURE: Fixture = Fixture {
     policy: |name| role(&format!("gke-{name}")),
     audit,
 };
+
+#[test]
+fn one_line_upgrades_it_and_a_failure_waits() {
+    FIXTURE.run(crate::contract::definitions::one_line_upgrades_a_managed_pool_and_a_failure_waits);
+}

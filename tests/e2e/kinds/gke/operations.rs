@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::FIXTURE;
 use crate::kinds::gce::assert_outdated_machines_are_counted;
+use crate::rig::Rig;
 
 #[test]
 fn the_autoscaler_is_switched_with_total_bounds() {
@@ -197,4 +198,19 @@ fn a_zonal_cluster_is_found_and_a_missing_one_is_named() {
         let lost = rig.pool("lost", &group, kind.in_block(json!({"cluster": "other"})));
         assert!(lost.wait_reason("GroupNotFound").contains("no cluster other"));
     });
+}
+
+#[test]
+fn tags_recreate_nodes_once_the_pool_allows_that() {
+    let rig = Rig::start();
+    let (group, pool) = FIXTURE.adopted(&rig, 1);
+    pool.edit(json!({"tags": {"team": "data"}}));
+    assert!(pool.wait_reason("DefinitionRefused").contains("rollout.outdated: Replace"));
+    pool.edit(json!({"rollout": {"outdated": "Replace"}}));
+    rig.until("the machine is replaced", || !group.removals().is_empty());
+    pool.wait_size(&group, 1);
+    rig.polls(&group);
+    let [update] = rig.cloud.writes().try_into().unwrap();
+    assert!(update.params["resourceLabels"].contains("goog-gke-node-pool-provisioning-model"));
+    assert_eq!(group.tags()["team"], "data");
 }

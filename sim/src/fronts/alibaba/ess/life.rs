@@ -1,10 +1,14 @@
 //! Creating, enabling, modifying and deleting a group. Each checks everything before it changes anything.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use super::state::Version;
-use super::{Error, Request, Result, Source, activity, apply_pauses, id, scaling, scaling_mut};
-use super::{in_progress, remember, replay, resize, tags, wrong_status};
+use super::{
+    Error, Request, Result, Source, activity, apply_pauses, id, in_progress, remember, replay, resize,
+    scaling, scaling_mut, tags, wrong_status,
+};
 use crate::cloud::{GroupKey, GroupState, World, serial};
 use crate::fronts::Kind;
 use crate::fronts::alibaba::fixtures::{self, VSwitch};
@@ -31,6 +35,7 @@ pub(super) fn create(world: &mut World, request: &Request) -> Result<Value> {
     let balancers = params.json_list("LoadBalancerIds", 5)?;
     balancers.iter().try_for_each(|id| fixtures::check_load_balancer(id))?;
 
+    let settings = settings(params)?;
     let account = request.caller.account.clone();
     let group =
         world.entry(GroupKey { kind: Kind::Alibaba, account, region: region.into(), cluster: None, name });
@@ -47,6 +52,7 @@ pub(super) fn create(world: &mut World, request: &Request) -> Result<Value> {
     (scaling.inactive, scaling.no_desired_capacity) = (true, desired.is_none());
     (scaling.source, scaling.lacks_source) = (source.unwrap_or_default(), source.is_none());
     scaling.vswitches = Some(vswitches);
+    scaling.settings = settings;
     apply_pauses(group);
     let reply = json!({"ScalingGroupId": id(group)});
     remember(group, request, &reply);
@@ -90,6 +96,8 @@ pub(super) fn modify(group: &mut GroupState, request: &Request) -> Result<Value>
     let vswitches = vswitches(params, super::view::vswitches(group).first().map(|it| it.vpc))?;
     let protection = params.optional("GroupDeletionProtection")?;
 
+    let settings = settings(params)?;
+    scaling_mut(group).settings.extend(settings);
     (group.min, group.max) = (min, max);
     group.set_target(desired.unwrap_or(group.target().clamp(min, max)));
     group.knobs.deletion_protection = protection.unwrap_or(group.knobs.deletion_protection);
@@ -123,6 +131,29 @@ pub(super) fn delete(group: &mut GroupState, request: &Request) -> Result<Value>
     }
     group.delete();
     Ok(json!({}))
+}
+
+fn settings(params: &Params) -> Result<BTreeMap<&'static str, Value>> {
+    let mut settings = BTreeMap::new();
+    for name in ["MultiAZPolicy", "HealthCheckType", "ScalingPolicy"] {
+        settings.insert(name, json!(params.get(name)));
+    }
+    for name in [
+        "OnDemandBaseCapacity",
+        "OnDemandPercentageAboveBaseCapacity",
+        "SpotInstancePools",
+        "DefaultCooldown",
+    ] {
+        settings.insert(name, json!(params.optional::<u32>(name)?));
+    }
+    for name in ["SpotInstanceRemedy", "CompensateWithOnDemand"] {
+        settings.insert(name, json!(params.optional::<bool>(name)?));
+    }
+    let overrides = params.structures("LaunchTemplateOverrides", 20)?;
+    let overrides = overrides.iter().map(|it| Ok(json!({"InstanceType": it.text("InstanceType")?})));
+    settings.insert("LaunchTemplateOverrides", overrides.collect::<Result<_>>()?);
+    settings.retain(|_, value| !value.is_null() && *value != json!([]));
+    Ok(settings)
 }
 
 fn name(params: &Params) -> Result<String> {

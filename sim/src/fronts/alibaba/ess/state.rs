@@ -32,6 +32,8 @@ pub(crate) struct Scaling {
     pub refresh_status: Option<String>,
     pub system_suspended: bool,
     pub spot_remedy: bool,
+    /// The settings that are only shown again.
+    pub(super) settings: BTreeMap<&'static str, Value>,
     /// In seconds.
     pub max_lifetime: Option<u32>,
     pub alicloud_scheme: bool,

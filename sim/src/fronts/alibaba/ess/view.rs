@@ -55,6 +55,7 @@ pub(super) fn group(group: &GroupState) -> Value {
         "LaunchTemplateOverrides": overrides,
         "Tags": group.tags.iter().map(|tag| tags::view(group, tag)).collect::<Vec<_>>(),
     });
+    scaling.settings.iter().for_each(|(name, value)| view[name] = value.clone());
     match scaling.source {
         _ if scaling.lacks_source => {}
         Source::Configuration(_) => view["ActiveScalingConfigurationId"] = configuration_id(group).into(),

@@ -48,6 +48,10 @@ pub(super) struct Asg {
     /// The template that each instance came from.
     launched_from: BTreeMap<String, Template>,
     subnets: Option<String>,
+    /// The parameters that are only shown again, by their names in a request.
+    pub settings: BTreeMap<String, String>,
+    /// The instance types of a mixed instances policy, if it has one.
+    overrides: Option<Vec<String>>,
     /// The keys of tags that do not reach instances.
     pub unpropagated: BTreeSet<String>,
     /// A backing group's tags, which are not those of its node group.
@@ -110,6 +114,8 @@ pub(super) fn answer(
         "TerminateInstanceInAutoScalingGroup" => write::terminate(exchange.world, caller, params),
         "CreateAutoScalingGroup" => write::create(exchange.world, caller, params),
         "DeleteAutoScalingGroup" => write::delete(exchange.world, caller, params),
+        "SuspendProcesses" => write::suspend(exchange.world, caller, params, true),
+        "ResumeProcesses" => write::suspend(exchange.world, caller, params, false),
         "CreateOrUpdateTags" => write::tag(exchange.world, caller, params),
         "DeleteTags" => write::untag(exchange.world, caller, params),
         "AttachTrafficSources" => write::attach(exchange.world, caller, params),
@@ -149,9 +155,12 @@ pub(super) fn user_of_template(world: &World, caller: &Caller, id: &str) -> Opti
     world.readable().filter(|group| is_callers(group, caller)).map(asg).find(|asg| asg.template.id == id)
 }
 
-/// Subnets are not simulated either: each is taken to be in a zone of its own.
-pub(super) fn zones_of_subnets(region: &str, subnets: usize) -> Vec<String> {
-    (0..6).take(subnets).map(|index| AutoScaling.zone(region, index)).collect()
+/// Subnets are not simulated either: each is in the zone of its last letter.
+pub(super) fn zones_of_subnets<'a>(region: &str, subnets: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    let letter = |subnet: &str| subnet.bytes().last().unwrap_or_default().saturating_sub(b'a') % 6;
+    Vec::from_iter(BTreeSet::from_iter(
+        subnets.into_iter().map(|subnet| AutoScaling.zone(region, letter(subnet))),
+    ))
 }
 
 pub(super) fn is_callers(group: &GroupState, caller: &Caller) -> bool {

@@ -38,11 +38,24 @@ pub(super) fn group(group: &GroupState, with_instances: bool) -> Value {
     let mixed = group.knobs.weight.map(|weight| {
         json!({"LaunchTemplate": {
             "LaunchTemplateSpecification": template(&asg.template),
-            "Overrides": [{"InstanceType": asg.instance_type(), "WeightedCapacity": weight.to_string()}],
-        }})
+            "Overrides": [{"InstanceType": asg.instance_type(), "WeightedCapacity": weight.to_string()}]}})
     });
-    json!({
-        "AutoScalingGroupName": name,
+    let share = |name: &str| {
+        asg.settings.get(&format!("MixedInstancesPolicy.InstancesDistribution.{name}")).map(String::as_str)
+    };
+    let mixed = mixed.or(asg.overrides.as_ref().map(|types| json!({
+    "LaunchTemplate": {
+        "LaunchTemplateSpecification": template(&asg.template),
+        "Overrides": Value::from_iter(types.iter().map(|name| json!({"InstanceType": name}))),
+    },
+    "InstancesDistribution": {
+        "OnDemandAllocationStrategy": "prioritized",
+        "OnDemandBaseCapacity": share("OnDemandBaseCapacity").unwrap_or("0"),
+        "OnDemandPercentageAboveBaseCapacity": share("OnDemandPercentageAboveBaseCapacity").unwrap_or("100"),
+        "SpotAllocationStrategy": share("SpotAllocationStrategy").unwrap_or("lowest-price"),
+    },
+})));
+    json!({ "AutoScalingGroupName": name,
         "AutoScalingGroupARN": arn(group, "autoScalingGroup"),
         "LaunchTemplate": mixed.is_none().then(|| template(&asg.template)),
         "MixedInstancesPolicy": mixed,
@@ -53,7 +66,9 @@ pub(super) fn group(group: &GroupState, with_instances: bool) -> Value {
         "DefaultCooldown": 300,
         "AvailabilityZones": zones,
         "VPCZoneIdentifier": asg.subnets,
-        "HealthCheckType": "EC2",
+        "HealthCheckType": asg.settings.get("HealthCheckType").map_or("EC2", String::as_str),
+        "HealthCheckGracePeriod": asg.settings.get("HealthCheckGracePeriod").map_or("0", String::as_str),
+        "CapacityRebalance": asg.settings.get("CapacityRebalance"),
         "CreatedTime": group.created,
         "Instances": with_instances.then(|| instances.collect::<Value>()),
         "SuspendedProcesses": suspended.collect::<Value>(),

@@ -1,6 +1,6 @@
 //! The actions that change a group. Each checks everything before it changes anything.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
@@ -45,7 +45,53 @@ pub(super) fn update(world: &mut World, caller: &Caller, params: &Params) -> Res
     }
     if let Some(subnets) = params.get("VPCZoneIdentifier") {
         asg.subnets = Some(subnets.to_owned());
+        // The core counts machines by zone, so a zone stays while it has any.
+        let zones = zones_of_subnets(&caller.region, subnets.split(',')).into_iter();
+        let zones: BTreeSet<_> =
+            zones.chain(group.machines.iter().map(|machine| machine.zone.clone())).collect();
+        group.parts[0].zones = zones.into_iter().collect();
     }
+    configure(group, params);
+    Ok(Value::Null)
+}
+
+fn configure(group: &mut GroupState, params: &Params) {
+    let (asg, mut given) = (group.native.get_or_insert_default::<Asg>(), params.all());
+    if given.keys().any(|name| name.starts_with("LaunchTemplate.")) {
+        asg.overrides = None;
+    } else if given.keys().any(|name| name.starts_with("MixedInstancesPolicy.")) {
+        let overrides = params.structures("MixedInstancesPolicy.LaunchTemplate.Overrides");
+        asg.overrides =
+            Some(overrides.iter().filter_map(|it| it.get("InstanceType")).map(str::to_owned).collect());
+    }
+    given.retain(|name, _| {
+        ["CapacityRebalance", "HealthCheck", "MixedInstancesPolicy.InstancesDistribution."]
+            .iter()
+            .any(|it| name.starts_with(it))
+    });
+    asg.settings.extend(given);
+}
+
+pub(super) fn suspend(world: &mut World, caller: &Caller, params: &Params, on: bool) -> Result<Value> {
+    const ALL: [&str; 9] = [
+        "Launch",
+        "Terminate",
+        "AddToLoadBalancer",
+        "AlarmNotification",
+        "AZRebalance",
+        "HealthCheck",
+        "InstanceRefresh",
+        "ReplaceUnhealthy",
+        "ScheduledActions",
+    ];
+    let group = named(world, caller, params)?;
+    let processes = Some(params.list("ScalingProcesses")).filter(|all| !all.is_empty()).unwrap_or(ALL.into());
+    if let Some(unknown) = processes.iter().find(|it| !ALL.contains(it)) {
+        return Err(Error::validation(format!("{unknown} is not a valid process")));
+    }
+    let suspended = &mut group.native.get_or_insert_default::<Asg>().suspended;
+    suspended.retain(|it| !processes.contains(&it.as_str()));
+    suspended.extend(processes.into_iter().filter(|_| on).map(str::to_owned));
     Ok(Value::Null)
 }
 
@@ -104,7 +150,7 @@ pub(super) fn create(world: &mut World, caller: &Caller, params: &Params) -> Res
         template(params)?.ok_or_else(|| Error::validation("Valid requests must contain a LaunchTemplate"))?;
     let subnets = params.get("VPCZoneIdentifier").map(str::to_owned);
     let zones = match &subnets {
-        Some(subnets) => zones_of_subnets(&caller.region, subnets.split(',').count()),
+        Some(subnets) => zones_of_subnets(&caller.region, subnets.split(',')),
         None => params.list("AvailabilityZones").into_iter().map(str::to_owned).collect(),
     };
     if zones.is_empty() {
@@ -122,6 +168,7 @@ pub(super) fn create(world: &mut World, caller: &Caller, params: &Params) -> Res
     group.set_zones(zones);
     group.create(desired, min, max);
     group.native.insert(Asg { template, subnets, ..Asg::default() });
+    configure(group, params);
     group.load_balancers.extend(params.list("TargetGroupARNs").into_iter().map(str::to_owned));
     tags.into_iter().for_each(|tag| tag.put_on(group));
     Ok(Value::Null)

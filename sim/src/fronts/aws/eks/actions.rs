@@ -8,10 +8,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::node_group::{self, Definition, Edit, NodeGroup, Update};
-use super::{Error, Request, Result, invalid};
+use super::{Error, Request, Result, invalid, upgrade};
 use crate::cloud::{Exchange, GroupKey, GroupState, World, serial};
 use crate::fronts::Kind;
-use crate::fronts::aws::{autoscaling, id::uuid};
+use crate::fronts::aws::autoscaling;
+use crate::fronts::aws::id::uuid;
 
 pub(super) fn list_clusters(exchange: &mut Exchange, request: &Request) -> Result<Value> {
     page(exchange, request, "clusters", clusters(exchange.world, request))
@@ -50,20 +51,33 @@ pub(super) fn update(exchange: &mut Exchange, request: &Request) -> Result<Value
     {
         return Ok(json!({"update": update.view()}));
     }
-    if group.knobs.busy || !["ACTIVE", "DEGRADED"].contains(&node_group::status(group)) {
-        return Err(in_use("Nodegroup cannot be updated as it is currently not in Active State"));
-    }
+    check_idle(group)?;
     edit.scaling_config.over(node_group::sizes(group))?;
     let due = Some(Instant::now() + group.boot_time / 2);
     let error = node_group::state(group).update_error;
-    let update = Update { id: uuid(serial()), edit, created: Timestamp::now(), due, error };
+    let update =
+        Update { id: uuid(serial()), edit, created: Timestamp::now(), due, error, ..Update::default() };
     let answer = json!({"update": update.view()});
     group.native.get_or_insert_default::<NodeGroup>().updates.push(update);
     Ok(answer)
 }
 
+pub(super) fn check_idle(group: &GroupState) -> Result<()> {
+    if group.knobs.busy || !["ACTIVE", "DEGRADED"].contains(&node_group::status(group)) {
+        return Err(in_use("Nodegroup cannot be updated as it is currently not in Active State"));
+    }
+    Ok(())
+}
+
 pub(super) fn create(exchange: &mut Exchange, request: &Request) -> Result<Value> {
-    let definition: Definition = request.body()?;
+    let mut definition: Definition = request.body()?;
+    let control_plane = upgrade::control_plane(exchange.world, request);
+    if definition.version.get_or_insert_with(|| control_plane.to_owned()) != control_plane {
+        return Err(invalid("The version must be that of the cluster"));
+    }
+    if definition.launch_template.is_some() && definition.disk_size.is_some() {
+        return Err(invalid("Disk size must be specified within the launch template."));
+    }
     if definition.nodegroup_name.is_empty()
         || definition.node_role.is_empty()
         || definition.subnets.is_empty()
@@ -81,7 +95,11 @@ pub(super) fn create(exchange: &mut Exchange, request: &Request) -> Result<Value
             return Err(in_use(&format!("NodeGroup already exists with name {}", group.key.name)));
         }
     } else {
-        group.set_zones(autoscaling::zones_of_subnets(&request.caller.region, definition.subnets.len()));
+        group.set_zones(autoscaling::zones_of_subnets(
+            &request.caller.region,
+            definition.subnets.iter().map(String::as_str),
+        ));
+        group.upgrade.version = Some(format!("{control_plane}.3"));
         group.create(desired, min, max);
         group.tags = definition.tags.clone();
         group.native.get_or_insert_default::<NodeGroup>().definition = Some(definition);
@@ -136,7 +154,7 @@ fn clusters<'a>(world: &'a World, request: &Request) -> BTreeSet<&'a str> {
 }
 
 /// Where a node group of this name would be, if the request's cluster exists.
-fn key(world: &World, request: &Request, name: &str) -> Result<GroupKey> {
+pub(super) fn key(world: &World, request: &Request, name: &str) -> Result<GroupKey> {
     let cluster = request.param("cluster").unwrap_or_default();
     if !clusters(world, request).contains(cluster) {
         return Err(not_found("cluster", cluster));
@@ -156,7 +174,7 @@ fn readable<'a>(world: &'a World, request: &Request) -> Result<&'a GroupState> {
     world.readable().find(|group| group.key == key).ok_or_else(|| not_found("node group", &key.name))
 }
 
-fn writable<'a>(world: &'a mut World, request: &Request) -> Result<&'a mut GroupState> {
+pub(super) fn writable<'a>(world: &'a mut World, request: &Request) -> Result<&'a mut GroupState> {
     let key = key(world, request, request.param("nodegroupName").unwrap_or_default())?;
     world.writable().find(|group| group.key == key).ok_or_else(|| not_found("node group", &key.name))
 }

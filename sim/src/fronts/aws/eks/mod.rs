@@ -2,6 +2,7 @@
 
 mod actions;
 mod node_group;
+mod upgrade;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -27,7 +28,7 @@ use crate::fronts::{Front, Kind, Mount};
 
 type Action = fn(&mut Exchange, &Request) -> Result<Value>;
 
-const ROUTES: [(MethodFilter, &str, &str, Action); 10] = {
+const ROUTES: [(MethodFilter, &str, &str, Action); 12] = {
     use MethodFilter as M;
     [
         (M::GET, "/clusters", "ListClusters", actions::list_clusters),
@@ -40,6 +41,13 @@ const ROUTES: [(MethodFilter, &str, &str, Action); 10] = {
             "/clusters/{cluster}/node-groups/{nodegroupName}/update-config",
             "UpdateNodegroupConfig",
             actions::update,
+        ),
+        (M::GET, "/clusters/{cluster}", "DescribeCluster", upgrade::describe_cluster),
+        (
+            M::POST,
+            "/clusters/{cluster}/node-groups/{nodegroupName}/update-version",
+            "UpdateNodegroupVersion",
+            upgrade::start,
         ),
         (M::GET, "/clusters/{cluster}/updates", "ListUpdates", actions::list_updates),
         (M::GET, "/clusters/{cluster}/updates/{updateId}", "DescribeUpdate", actions::describe_update),
@@ -96,6 +104,7 @@ impl Front for Eks {
 
     fn advance(&self, group: &mut GroupState, now: Instant) {
         node_group::note_launches(group);
+        upgrade::finish(group);
         node_group::finish_update(group, now);
     }
 }

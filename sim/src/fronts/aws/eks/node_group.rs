@@ -7,9 +7,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::upgrade::{Versions, newest_release};
 use super::{Result, invalid};
-use crate::cloud::{Change, GroupState, LaunchFailure, Life};
-use crate::fronts::aws::{autoscaling, ec2, id::uuid};
+use crate::cloud::{Change, Ending, GroupState, LaunchFailure, Life};
+use crate::fronts::aws::id::uuid;
+use crate::fronts::aws::{autoscaling, ec2};
 
 #[derive(Clone, Default)]
 pub(in crate::fronts::aws) struct NodeGroup {
@@ -42,6 +44,20 @@ pub(super) struct Definition {
     capacity_type: Option<String>,
     labels: BTreeMap<String, String>,
     taints: Vec<Taint>,
+    pub version: Option<String>,
+    pub release_version: Option<String>,
+    pub launch_template: Option<LaunchTemplate>,
+    pub disk_size: Option<u32>,
+    node_repair_config: Option<Value>,
+    update_config: Option<Value>,
+}
+
+/// Templates are not simulated. One with `custom` in its name has an image of its own.
+#[derive(Clone, Deserialize)]
+pub(super) struct LaunchTemplate {
+    name: Option<String>,
+    id: Option<String>,
+    version: Option<String>,
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]
@@ -68,6 +84,8 @@ pub(super) struct Edit {
     pub client_request_token: Option<String>,
     labels: LabelEdit,
     taints: TaintEdit,
+    node_repair_config: Option<Value>,
+    update_config: Option<Value>,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -84,7 +102,7 @@ struct TaintEdit {
     remove_taints: Vec<Taint>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct Update {
     pub id: String,
     pub edit: Edit,
@@ -92,11 +110,20 @@ pub(super) struct Update {
     /// When it takes effect; `None` once it has.
     pub due: Option<Instant>,
     pub error: Option<String>,
+    /// What an update of the version asks for, and how it ended.
+    pub versions: Option<Versions>,
+    pub ending: Option<Ending>,
 }
 
 impl Definition {
-    fn ami_type(&self) -> &str {
-        self.ami_type.as_deref().unwrap_or("AL2023_x86_64_STANDARD")
+    pub(super) fn version(&self) -> &str {
+        self.version.as_deref().unwrap_or("1.34")
+    }
+
+    pub(super) fn ami_type(&self) -> &str {
+        let is_custom =
+            self.launch_template.iter().flat_map(|it| &it.name).any(|name| name.contains("custom"));
+        self.ami_type.as_deref().unwrap_or(if is_custom { "CUSTOM" } else { "AL2023_x86_64_STANDARD" })
     }
 
     /// EKS does not choose the image by the instance types.
@@ -131,6 +158,17 @@ impl Scaling {
 
 impl Update {
     pub(super) fn view(&self) -> Value {
+        if self.versions.is_some() {
+            let (status, errors) = match &self.ending {
+                None => ("InProgress", None),
+                Some(Ending::Done) => ("Successful", None),
+                Some(Ending::Cancelled) => ("Cancelled", None),
+                Some(Ending::Failed(message)) => {
+                    ("Failed", Some([json!({"errorCode": "PodEvictionFailure", "errorMessage": message})]))
+                }
+            };
+            return json!({"id": self.id, "status": status, "type": "VersionUpdate", "createdAt": self.created.as_second(), "errors": errors});
+        }
         let error = self.error.as_ref().filter(|_| self.due.is_none());
         let ended = if error.is_some() { "Failed" } else { "Successful" };
         let errors = error.map(|message| json!({"errorCode": "AccessDenied", "errorMessage": message}));
@@ -163,8 +201,11 @@ pub(super) fn finish_update(group: &mut GroupState, now: Instant) {
     if update.error.is_some() {
         return;
     }
-    let Edit { scaling_config: scaling, labels, taints, .. } = update.edit.clone();
+    let Edit { scaling_config: scaling, labels, taints, node_repair_config, update_config, .. } =
+        update.edit.clone();
     let definition = state.definition.get_or_insert_with(usual_definition);
+    definition.node_repair_config = node_repair_config.or(definition.node_repair_config.take());
+    definition.update_config = update_config.or(definition.update_config.take());
     definition.labels.retain(|key, _| !labels.remove_labels.contains(key));
     definition.labels.extend(labels.add_or_update_labels);
     for edited in taints.remove_taints.iter().chain(&taints.add_or_update_taints) {
@@ -216,8 +257,16 @@ pub(super) fn arn(group: &GroupState) -> String {
     format!("arn:aws:eks:{}:{}:nodegroup/{cluster}/{}/{id}", key.region, key.account, key.name)
 }
 
+pub(super) fn definition(group: &GroupState) -> Definition {
+    state(group).definition.unwrap_or_else(usual_definition)
+}
+
 pub(super) fn view(group: &GroupState) -> Value {
-    let definition = state(group).definition.unwrap_or_else(usual_definition);
+    let definition = definition(group);
+    let template = definition.launch_template.clone().map(|LaunchTemplate { name, id, version }| {
+        let (id, name) = (id.clone().unwrap_or("lt-0a".into()), name.or(id));
+        json!({"id": id, "name": name, "version": version.as_deref().unwrap_or("1")})
+    });
     let (desired, min, max) = sizes(group);
     let backing = autoscaling::name(group);
     let issue = |(code, message)| json!({"code": code, "message": message, "resourceIds": [backing]});
@@ -228,6 +277,12 @@ pub(super) fn view(group: &GroupState) -> Value {
         "createdAt": group.created.as_second(),
         "status": status(group),
         "scalingConfig": {"desiredSize": desired, "minSize": min, "maxSize": max},
+        "version": definition.version(),
+        "releaseVersion": definition.release_version.clone().unwrap_or_else(|| newest_release(definition.version())),
+        "diskSize": definition.disk_size.or(template.is_none().then_some(20)),
+        "launchTemplate": template,
+        "nodeRepairConfig": definition.node_repair_config,
+        "updateConfig": definition.update_config.clone().unwrap_or(json!({"maxUnavailable": 1})),
         "amiType": definition.ami_type(),
         "capacityType": match autoscaling::asg(group).capacity_block_ends {
             Some(_) => "CAPACITY_BLOCK",

@@ -5,5 +5,5 @@ mod read;
 mod size;
 mod write;
 
-pub(super) use read::{get, list, list_machines, properties, view};
-pub(super) use write::{delete, delete_machines, put};
+pub(super) use read::{get, list, list_machines, properties, upgrade_profile, view};
+pub(super) use write::{delete, delete_machines, put, upgrade_image};

@@ -10,7 +10,9 @@ use crate::fronts::azure::cluster::Cluster;
 use crate::fronts::azure::error::{Error, Result};
 use crate::fronts::azure::names::{self, zones};
 use crate::fronts::azure::request::Request;
-use crate::fronts::azure::state::{Layout, VERSION, Work, is_upgrading, launch_error, state};
+use crate::fronts::azure::state::{
+    Layout, NEWEST_IMAGE, VERSION, Work, full_version, is_upgrading, launch_error, state, versions,
+};
 
 pub(in crate::fronts::azure) fn list(exchange: &mut Exchange, request: &Request) -> Result<Response> {
     let cluster = Cluster::named(exchange.world, request)?;
@@ -58,7 +60,9 @@ pub(in crate::fronts::azure) fn properties(group: &GroupState, cluster: &Cluster
     let mut shown = Value::Object(state.definition.clone());
     let is_scale_set = state.layout != Layout::VirtualMachines;
     shown["type"] = if is_scale_set { "VirtualMachineScaleSets" } else { "VirtualMachines" }.into();
-    shown["currentOrchestratorVersion"] = VERSION.into();
+    // It is the new one from the start of an upgrade, and stays so if that fails.
+    shown["currentOrchestratorVersion"] =
+        full_version(&state.definition, versions(true)).unwrap_or(VERSION).into();
     shown["nodeImageVersion"] = format!("AKSUbuntu-2404gen2containerd-{}", state.image).into();
     shown["powerState"] = cluster.power_state();
     shown["provisioningState"] = provisioning_state(group).into();
@@ -78,6 +82,25 @@ pub(in crate::fronts::azure) fn properties(group: &GroupState, cluster: &Cluster
     shown
 }
 
+pub(in crate::fronts::azure) fn upgrade_profile(
+    exchange: &mut Exchange,
+    request: &Request,
+) -> Result<Response> {
+    let (cluster, group) = (Cluster::named(exchange.world, request)?, readable(exchange.world, request)?);
+    let present = full_version(&state(group).definition, versions(true)).unwrap_or(VERSION);
+    let upgrades = versions(cluster.is_upgraded)
+        .iter()
+        .filter(|it| **it > present)
+        .map(|it| json!({"kubernetesVersion": it}));
+    let properties = json!({
+        "kubernetesVersion": present,
+        "osType": "Linux",
+        "upgrades": Value::from_iter(upgrades),
+        "latestNodeImageVersion": format!("AKSUbuntu-2404gen2containerd-{NEWEST_IMAGE}"),
+    });
+    Ok(Json(json!({"name": "default", "properties": properties})).into_response())
+}
+
 pub(super) fn missing(request: &Request) -> Error {
     let name = request.param("agentPool").unwrap_or_default();
     Error::new(404, "NotFound", format!("Could not find the agentpool: {name}."))
@@ -88,6 +111,7 @@ fn provisioning_state(group: &GroupState) -> &'static str {
         Some(Work::Create) => "Creating",
         Some(Work::Scale) => "Scaling",
         Some(Work::Update) => "Updating",
+        Some(Work::Upgrade) => "Upgrading",
         Some(Work::DeleteMachines(_)) => "DeletingMachines",
         Some(Work::Delete) => "Deleting",
         None if group.life == Life::Deleting => "Deleting",

@@ -7,11 +7,13 @@ use serde::Deserialize;
 
 use super::definition::Definition;
 use super::read;
-use crate::cloud::{Cause, Exchange, GroupState, Life, Machine, World};
+use crate::cloud::{Cause, Ending, Exchange, GroupState, Life, Machine, World};
 use crate::fronts::azure::cluster::Cluster;
 use crate::fronts::azure::error::{Error, Result};
 use crate::fronts::azure::request::Request;
-use crate::fronts::azure::state::{Properties, Work, is_short, is_upgrading, state};
+use crate::fronts::azure::state::{
+    NEWEST_IMAGE, Properties, Work, full_version, is_short, is_upgrading, state, state_mut, versions,
+};
 use crate::fronts::azure::{names, operation};
 
 pub(in crate::fronts::azure) fn put(exchange: &mut Exchange, request: &Request) -> Result<Response> {
@@ -27,12 +29,27 @@ pub(in crate::fronts::azure) fn put(exchange: &mut Exchange, request: &Request) 
     if !group.exists() && cluster.has_pod_subnet && !asked.contains_key("podSubnetID") {
         return Err(Error::invalid("Either every agent pool has a podSubnetID, or none has."));
     }
+    let version = full_version(&asked, versions(cluster.is_upgraded));
+    if version.is_none() && asked.contains_key("orchestratorVersion") {
+        return Err(Error::new(
+            400,
+            "NodePoolMcVersionIncompatible",
+            "The node pool's version is not compatible with the control plane's.",
+        ));
+    }
+    // Any write takes up an upgrade that stopped.
+    let present = full_version(&shown, versions(true));
+    let is_upgrade = group.exists()
+        && (version.is_some() && version != present
+            || group.upgrade.ending.as_ref().is_some_and(|it| *it != Ending::Done));
     let definition = Definition::read(group, shown, asked)?;
     if is_last_system && !definition.is_system {
         return Err(last_system_pool());
     }
     let (status, work) = if !group.exists() {
         (StatusCode::CREATED, Work::Create)
+    } else if is_upgrade {
+        (StatusCode::OK, Work::Upgrade)
     } else if definition.size.target != group.target() || is_short(group) {
         (StatusCode::OK, Work::Scale)
     } else {
@@ -42,8 +59,32 @@ pub(in crate::fronts::azure) fn put(exchange: &mut Exchange, request: &Request) 
     if takes_effect(group) || work == Work::Create {
         definition.apply(group);
     }
+    match work {
+        Work::Create => group.upgrade.version = version.map(str::to_owned),
+        Work::Upgrade => upgrade(group),
+        _ => {}
+    }
     let headers = operation::start(request, group, work);
     Ok((status, headers, Json(read::view(group, &cluster))).into_response())
+}
+
+pub(in crate::fronts::azure) fn upgrade_image(
+    exchange: &mut Exchange,
+    request: &Request,
+) -> Result<Response> {
+    let Target { cluster, group, .. } = Target::find(exchange.world, request)?;
+    if !group.exists() {
+        return Err(read::missing(request));
+    }
+    check_idle(group, &cluster)?;
+    upgrade(group);
+    let headers = operation::start(request, group, Work::Upgrade);
+    Ok((StatusCode::ACCEPTED, headers, Json(read::view(group, &cluster))).into_response())
+}
+
+fn upgrade(group: &mut GroupState) {
+    NEWEST_IMAGE.clone_into(&mut state_mut(group).image);
+    group.start_upgrade(full_version(&state(group).definition, versions(true)).unwrap_or_default());
 }
 
 pub(in crate::fronts::azure) fn delete(exchange: &mut Exchange, request: &Request) -> Result<Response> {

@@ -10,7 +10,7 @@ use crate::cloud::{GroupState, LaunchFailure, Machine, MachineState, serial};
 use crate::fronts::Kind;
 use crate::fronts::google::names::{self, Place};
 use crate::fronts::google::native;
-use crate::fronts::google::state::{Manager, NodePool, Quirks};
+use crate::fronts::google::state::{Manager, NodePool, Quirks, shown};
 
 pub(in crate::fronts::google) struct Mig<'a> {
     pub group: &'a GroupState,
@@ -130,7 +130,7 @@ impl<'a> Mig<'a> {
                 "autoscaler": self.autoscaler_link(),
             },
         });
-        resource(account, &self.place, MANAGERS, &self.name, fields)
+        resource(account, &self.place, MANAGERS, &self.name, shown(fields, &manager.settings))
     }
 
     pub(super) fn instances(&self) -> Vec<Value> {

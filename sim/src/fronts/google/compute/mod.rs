@@ -76,6 +76,7 @@ fn method_of(collection: &str, verb: &str, place: &Place) -> Option<Route> {
         (MANAGERS, "deleteInstances") => ("update", Write("deleteInstances", write::delete_instances)),
         (MANAGERS, "setInstanceTemplate") => ("update", Write("setInstanceTemplate", write::set_template)),
         (MANAGERS, "setTargetPools") => ("update", Write("setTargetPools", write::set_target_pools)),
+        ("instanceGroups", "setNamedPorts") => ("update", Write("setNamedPorts", write::set_named_ports)),
         ("instances", "list") => ("list", Read(read::list_vms)),
         ("autoscalers", "list") => ("list", Read(autoscalers::list)),
         ("autoscalers", "get") => ("get", Read(autoscalers::get)),

@@ -82,7 +82,7 @@ pub(in crate::fronts::google) fn groups_named(world: &World, request: &Request) 
     let filter = Filter::of(request).ok();
     let is_meant = |mig: &Mig| match (request.target.collection.as_str(), request.name()) {
         (MANAGERS, "") => filter.as_ref().is_some_and(|filter| filter.passes(&json!({"name": mig.name}))),
-        (MANAGERS, name) => mig.name == name,
+        (MANAGERS | "instanceGroups", name) => mig.name == name,
         ("autoscalers", name) => name.is_empty() || mig.autoscaler_name() == name,
         _ => false,
     };

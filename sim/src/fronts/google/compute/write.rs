@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Mig, balancers, catalogue, read};
 use crate::cloud::{Cause, GroupState, Life, World};
@@ -11,7 +11,7 @@ use crate::fronts::google::error::{Error, Result};
 use crate::fronts::google::names::{self, Place};
 use crate::fronts::google::native;
 use crate::fronts::google::request::Request;
-use crate::fronts::google::state::{Manager, Quirks};
+use crate::fronts::google::state::{Manager, Quirks, keep};
 
 /// The body of `insert` and `patch`, of which the setters' bodies are parts.
 #[derive(Default, Deserialize)]
@@ -48,6 +48,7 @@ struct Zone {
 
 /// A body that has been checked, with what it makes of the group's labels and target pools.
 struct Edit {
+    whole: Value,
     body: Body,
     template: Option<String>,
     labels: BTreeMap<String, String>,
@@ -71,7 +72,7 @@ impl Edit {
             }
             None => attached,
         };
-        Ok(Self { body, template, labels, target_pools })
+        Ok(Self { whole: request.body.clone(), body, template, labels, target_pools })
     }
 
     fn apply(self, group: &mut GroupState) {
@@ -81,6 +82,26 @@ impl Edit {
         manager.base_name = self.body.base_instance_name.or(manager.base_name.take());
         manager.description = self.body.description.or(manager.description.take());
         manager.update_policy.extend(self.body.update_policy);
+        let handled = [
+            "/name",
+            "/fingerprint",
+            "/description",
+            "/baseInstanceName",
+            "/instanceTemplate",
+            "/versions",
+            "/targetSize",
+            "/targetPools",
+            "/allInstancesConfig",
+            "/distributionPolicy/zones",
+            "/updatePolicy",
+            "/listManagedInstancesResults",
+        ];
+        keep(&mut manager.settings, self.whole, &handled);
+        manager
+            .settings
+            .as_object_mut()
+            .into_iter()
+            .for_each(|fields| fields.retain(|_, it| *it != json!({})));
         if let Some(mode) = self.body.list_managed_instances_results {
             manager.is_paginated = mode == "PAGINATED";
         }
@@ -134,6 +155,16 @@ pub(super) fn set_template(world: &mut World, request: &Request) -> Result<()> {
     let mig = ready(world, request)?;
     let template = catalogue::resolve_template(request, &request.body::<Version>()?.instance_template)?;
     world.entry(mig.group.key.clone()).native.get_or_insert_default::<Manager>().template = Some(template);
+    Ok(())
+}
+
+pub(super) fn set_named_ports(world: &mut World, request: &Request) -> Result<()> {
+    let key = ready(world, request)?.group.key.clone();
+    keep(
+        &mut world.entry(key).native.get_or_insert_default::<Manager>().settings,
+        request.body.clone(),
+        &["/fingerprint"],
+    );
     Ok(())
 }
 

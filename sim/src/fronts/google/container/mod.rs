@@ -17,7 +17,7 @@ pub(super) fn route(method: &str, path: &str) -> Option<(Route, Target)> {
     let segments: Vec<_> = path.strip_prefix("/v1/projects/")?.split('/').collect();
     let &[project, "locations", location, ref rest @ ..] = segments.as_slice() else { return None };
     let (collection, cluster, name) = match *rest {
-        [collection @ ("operations" | "clusters")] => (collection, "", None),
+        [collection @ ("operations" | "clusters" | "serverConfig")] => (collection, "", None),
         ["operations", name] => ("operations", "", Some(name)),
         ["clusters", cluster] => ("clusters", cluster, Some("")),
         ["clusters", cluster, "nodePools"] => ("nodePools", cluster, None),
@@ -25,6 +25,7 @@ pub(super) fn route(method: &str, path: &str) -> Option<(Route, Target)> {
         _ => return None,
     };
     let (verb, needs, action) = match (method, collection, name, custom) {
+        ("GET", "serverConfig", None, "") => ("get", "clusters.list", Read(read::server_config)),
         ("GET", "operations", None, "") => ("list", "operations.list", Read(read::list_operations)),
         ("GET", "operations", _, "") => ("get", "operations.get", Read(polling::get)),
         ("GET", "clusters", None, "") => ("list", "clusters.list", Read(read::list_clusters)),
@@ -37,6 +38,9 @@ pub(super) fn route(method: &str, path: &str) -> Option<(Route, Target)> {
                 ("PUT", Some(_), "") => ("update", Write("UPGRADE_NODES", write::update)),
                 ("DELETE", Some(_), "") => ("delete", Write("DELETE_NODE_POOL", write::delete)),
                 ("POST", Some(_), "setSize") => (custom, Write("SET_NODE_POOL_SIZE", write::set_size)),
+                ("POST", Some(_), "setManagement") => {
+                    (custom, Write("SET_NODE_POOL_MANAGEMENT", write::set_management))
+                }
                 ("POST", Some(_), "setAutoscaling") => {
                     (custom, Write("UPDATE_CLUSTER", write::set_autoscaling))
                 }

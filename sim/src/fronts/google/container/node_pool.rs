@@ -6,10 +6,16 @@ use crate::cloud::{Change, GroupState, LaunchFailure, Life};
 use crate::fronts::Kind;
 use crate::fronts::google::compute::Mig;
 use crate::fronts::google::operation::Operation;
-use crate::fronts::google::state::NodePool;
+use crate::fronts::google::state::{NodePool, shown};
 use crate::fronts::google::{names, native};
 
 pub(super) const VERSION: &str = "1.34.1-gke.1000";
+const NEXT_VERSION: &str = "1.35.1-gke.500";
+
+/// The latest first.
+pub(super) const VERSIONS: [&str; 3] = ["1.35.2-gke.100", NEXT_VERSION, VERSION];
+pub(super) const IMAGE_TYPES: [&str; 2] = ["COS_CONTAINERD", "UBUNTU_CONTAINERD"];
+
 /// GKE adds this resource label by itself.
 pub(super) const PROVISIONING_MODEL: &str = "goog-gke-node-pool-provisioning-model";
 
@@ -19,16 +25,31 @@ pub(super) const SANDBOX: &str = "sandbox.gke.io/runtime";
 /// The operation that GKE itself runs while a test has the pool upgrading or busy.
 pub(in crate::fronts::google) fn maintenance(group: &GroupState) -> Option<Operation> {
     let kind = match group.key.kind {
-        Kind::Gke if is_upgrading(group) => "UPGRADE_NODES",
+        Kind::Gke if is_upgrading(group) && !group.runs_upgrade() => "UPGRADE_NODES",
         Kind::Gke if group.knobs.busy => "AUTO_REPAIR_NODES",
         _ => return None,
     };
     Some(Operation::maintenance(kind, &group.key, group.serial, group.created))
 }
 
+pub(super) fn control_plane<'a>(mut pools: impl Iterator<Item = &'a GroupState>) -> &'static str {
+    if pools.any(|pool| pool.upgrade.has_new_control_plane) { NEXT_VERSION } else { VERSION }
+}
+
+pub(super) fn version(group: &GroupState) -> &str {
+    group.upgrade.version.as_deref().unwrap_or(VERSION)
+}
+
 pub(super) fn etag(group: &GroupState) -> String {
     let pool = native::<NodePool>(group);
-    let config = json!([pool.machine_type(), pool.disk_size(), pool.config.labels, pool.config.taints]);
+    let config = json!([
+        pool.machine_type(),
+        pool.disk_size(),
+        pool.config.labels,
+        pool.config.taints,
+        pool.settings,
+        version(group)
+    ]);
     format!("{:016x}", names::digest((group.serial, config, &group.tags, group.zones(), autoscaling(group))))
 }
 
@@ -59,11 +80,13 @@ pub(super) fn view(group: &GroupState, running: &[Operation]) -> Value {
         None if condition.is_some() => "RUNNING_WITH_ERROR",
         None => "RUNNING",
     };
-    json!({
+    let view = json!({
         "name": group.key.name,
         "selfLink": names::pool_link(&group.key),
         "etag": etag(group),
-        "version": VERSION,
+        "version": version(group),
+        "management": {"autoRepair": false, "autoUpgrade": false},
+        "maxPodsConstraint": {"maxPodsPerNode": "110"},
         "status": status,
         "conditions": condition.as_slice(),
         "locations": group.zones(),
@@ -77,13 +100,16 @@ pub(super) fn view(group: &GroupState, running: &[Operation]) -> Value {
             "machineType": pool.machine_type(),
             "diskSizeGb": pool.disk_size(),
             "imageType": "COS_CONTAINERD",
+            "diskType": "pd-balanced",
+            "serviceAccount": "default",
             "spot": pool.config.spot,
             "labels": (!labels.is_empty()).then_some(labels),
             "taints": taints,
             "sandboxConfig": pool.is_sandboxed.then(|| json!({"type": "GVISOR"})),
             "resourceLabels": resource_labels,
         },
-    })
+    });
+    shown(view, &pool.settings)
 }
 
 fn is_upgrading(group: &GroupState) -> bool {

@@ -34,6 +34,10 @@ pub(super) fn get_pool(exchange: &Exchange, request: &Request) -> Result<Value> 
     Ok(node_pool::view(group, &polling::running(exchange.world, request)))
 }
 
+pub(super) fn server_config(_: &Exchange, _: &Request) -> Result<Value> {
+    Ok(json!({"validNodeVersions": node_pool::VERSIONS, "validImageTypes": node_pool::IMAGE_TYPES}))
+}
+
 pub(super) fn list_operations(exchange: &Exchange, request: &Request) -> Result<Value> {
     Ok(json!({"operations": polling::views(exchange.world, request)}))
 }
@@ -96,7 +100,7 @@ fn clusters(world: &World, request: &Request) -> Vec<Value> {
             "selfLink": names::container_link(&request.account, location, &format!("clusters/{name}")),
             "status": if is_busy { "RECONCILING" } else { "RUNNING" },
             "autopilot": {"enabled": pools.iter().copied().any(NodePool::is_autopilot)},
-            "currentMasterVersion": node_pool::VERSION,
+            "currentMasterVersion": node_pool::control_plane(world.groups.values().filter(|group| holds(&group.key))),
             "nodePools": pools.iter().map(|group| node_pool::view(group, &running)).collect::<Value>(),
         })
     };

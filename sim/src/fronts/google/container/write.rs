@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use serde_json::json;
 
 use super::node_pool::{self, PROVISIONING_MODEL, SANDBOX};
 use super::read;
 use crate::cloud::{Cause, GroupState, Machine, World};
 use crate::fronts::google::error::{Error, Result};
 use crate::fronts::google::request::Request;
-use crate::fronts::google::state::{Config, NodePool, Quirks, Taint};
+use crate::fronts::google::state::{Config, NodePool, Quirks, Taint, keep};
 use crate::fronts::google::{compute, names, native, polling};
 
 #[derive(Default, Deserialize)]
@@ -85,8 +86,9 @@ pub(super) fn create(world: &mut World, request: &Request) -> Result<()> {
     check_keys(config.labels.keys(), config.taints.iter())?;
     compute::check_machine_type(config.machine_type.get_or_insert_with(|| "e2-medium".to_owned()))?;
     autoscaling.check()?;
-
+    let version = offered_version(world, request, request.body["nodePool"]["version"].as_str())?;
     let group = world.entry(read::key(request));
+    group.upgrade.version = version;
     group.set_zones(if locations.is_empty() { read::cluster_zones(place.name()) } else { locations });
     let total = initial_node_count.saturating_mul(group.parts.len() as u32);
     group.create(total, 0, total);
@@ -97,6 +99,46 @@ pub(super) fn create(world: &mut World, request: &Request) -> Result<()> {
         ..NodePool::default()
     });
     autoscaling.apply(group);
+    let handled = [
+        "/name",
+        "/version",
+        "/locations",
+        "/initialNodeCount",
+        "/autoscaling",
+        "/config/labels",
+        "/config/taints",
+        "/config/resourceLabels",
+        "/config/machineType",
+        "/config/diskSizeGb",
+    ];
+    keep(
+        &mut group.native.get_or_insert_default::<NodePool>().settings,
+        request.body["nodePool"].clone(),
+        &handled,
+    );
+    Ok(())
+}
+
+fn offered_version(world: &World, request: &Request, asked: Option<&str>) -> Result<Option<String>> {
+    let Some(asked) = asked else { return Ok(None) };
+    let control_plane =
+        node_pool::control_plane(world.groups.values().filter(|it| read::reaches(request, &it.key)));
+    let version = node_pool::VERSIONS.into_iter().find(|it| it.starts_with(asked) && *it <= control_plane);
+    version
+        .map(|it| Some(it.to_owned()))
+        .ok_or_else(|| bad_request("Node version is unsupported, or newer than the control plane's."))
+}
+
+pub(super) fn set_management(world: &mut World, request: &Request) -> Result<()> {
+    let (settings, given) = (
+        &mut idle(world, request)?.native.get_or_insert_default::<NodePool>().settings,
+        &request.body["management"],
+    );
+    keep(
+        settings,
+        json!({"management": {"autoRepair": given["autoRepair"] == true, "autoUpgrade": given["autoUpgrade"] == true}}),
+        &[],
+    );
     Ok(())
 }
 
@@ -153,7 +195,9 @@ struct Taints {
 /// Each set that is given replaces the old one. Another machine type, disk size or resource label replaces every
 /// machine. So does any version, even the same: GKE then starts a recreation that was waiting for its window.
 pub(super) fn update(world: &mut World, request: &Request) -> Result<()> {
-    let (group, update) = (idle(world, request)?, request.body::<Update>()?);
+    let update = request.body::<Update>()?;
+    let version = offered_version(world, request, update.node_version.as_deref())?;
+    let group = idle(world, request)?;
     if update.etag.is_some_and(|etag| etag != node_pool::etag(group)) {
         return Err(Error::new(409, "aborted", "The etag does not match that of the node pool."));
     }
@@ -172,8 +216,29 @@ pub(super) fn update(world: &mut World, request: &Request) -> Result<()> {
     compute::check_machine_type(&machine_type)?;
 
     let is_reshaped = (machine_type.as_str(), disk_size) != (before.machine_type(), before.disk_size());
-    if is_reshaped || tags != group.tags || update.node_version.is_some() {
-        retire(group, |_| true);
+    let body = &request.body;
+    group.upgrade.ending = None;
+    if is_reshaped
+        || tags != group.tags
+        || version.is_some()
+        || !body["imageType"].is_null()
+        || !body["workloadMetadataConfig"].is_null()
+    {
+        group.native.get_or_insert_default::<NodePool>().revision += 1;
+        group.start_upgrade(&version.unwrap_or_else(|| node_pool::version(group).to_owned()));
+    }
+    let settings = &mut group.native.get_or_insert_default::<NodePool>().settings;
+    for (given, field) in [
+        (&body["imageType"], "imageType"),
+        (&body["workloadMetadataConfig"], "workloadMetadataConfig"),
+        (&body["tags"]["tags"], "tags"),
+    ] {
+        if !given.is_null() {
+            keep(settings, json!({"config": {field: given}}), &[]);
+        }
+    }
+    if let Some(given) = body.get("upgradeSettings") {
+        keep(settings, json!({"upgradeSettings": given}), &[]);
     }
     if !update.locations.is_empty() {
         relocate(group, update.locations);
