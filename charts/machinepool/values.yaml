@@ -17,6 +17,8 @@ watchNamespace: ""
 selector: ""
 # The namespaces in which the operator may read the Secret that a pool names in credentialsRef.
 secretNamespaces: []
+# Let the operator write Nodes' status, which a gce pool with podRoutes needs.
+podRoutes: false
 
 # Keep status fresh, but change nothing in any cloud and drain nothing.
 readOnly: false

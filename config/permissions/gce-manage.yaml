@@ -47,3 +47,14 @@ includedPermissions:
   # deletionPolicy: Delete
   - compute.autoscalers.delete
   - compute.instanceGroupManagers.delete
+  # Optional: podRoutes
+  - compute.globalOperations.get
+  - compute.routes.list
+  - compute.networks.updatePolicy
+  - compute.routes.create
+  - compute.routes.delete
+  # Optional: disks
+  - compute.disks.list
+  - compute.disks.useReadOnly
+  - compute.instances.attachDisk
+  - compute.instances.detachDisk

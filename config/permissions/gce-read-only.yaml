@@ -19,3 +19,8 @@ includedPermissions:
   - compute.targetPools.list
   # Import, to tell node pools from other groups
   - container.clusters.list
+  # Optional: podRoutes
+  - compute.globalOperations.get
+  - compute.routes.list
+  # Optional: disks
+  - compute.disks.list

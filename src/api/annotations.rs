@@ -30,6 +30,10 @@ pub const SPENT_CONFIRMATION: &str = "machinepool.dev/spent-confirmation";
 pub const OWNED_TAGS: &str = "machinepool.dev/owned-tags";
 /// The load balancers that the operator attached, as a JSON list.
 pub const OWNED_LOAD_BALANCERS: &str = "machinepool.dev/owned-load-balancers";
+/// The cluster ranges in which the operator may have made routes, as a JSON list.
+pub const OWNED_ROUTES: &str = "machinepool.dev/owned-routes";
+/// The disks that the operator attached, each as its name and a digest of the machine, as a JSON list.
+pub const OWNED_DISKS: &str = "machinepool.dev/owned-disks";
 /// What the operator owes the cloud, as a JSON object.
 pub const BORROWED: &str = "machinepool.dev/borrowed";
 

@@ -55,6 +55,8 @@ pub enum Reason {
     InvalidSchedule,
     RepairSuspended,
     NoticesUnheard,
+    RoutesIncomplete,
+    DisksIncomplete,
     Unreadable,
 }
 
@@ -106,6 +108,8 @@ impl Reason {
             | InvalidSchedule
             | RepairSuspended
             | NoticesUnheard
+            | RoutesIncomplete
+            | DisksIncomplete
             | Unreadable => Outlook::Stalled,
         }
     }

@@ -1,6 +1,6 @@
 //! What a pool needs to be allowed in its cloud, and what came of testing that.
 
-use crate::api::annotations::{OWNED_LOAD_BALANCERS, OWNED_TAGS};
+use crate::api::annotations::{OWNED_DISKS, OWNED_LOAD_BALANCERS, OWNED_ROUTES, OWNED_TAGS};
 use crate::api::{Autoscaling, Block, DeletionPolicy, MachinePool, Management};
 use crate::model::{Fault, Group};
 
@@ -42,6 +42,8 @@ pub(super) struct Needs<'a> {
     pub load_balancers: bool,
     pub definition: bool,
     pub upgrades: bool,
+    pub pod_routes: bool,
+    pub disks: bool,
     pub deletion: bool,
     pub hook: bool,
 }
@@ -63,6 +65,8 @@ impl<'a> Needs<'a> {
             load_balancers: manages && (!names.load_balancers().is_empty() || owns(OWNED_LOAD_BALANCERS)),
             definition: manages && names.has_definition(),
             upgrades: manages && !spec.block.disruptive_fields().is_empty(),
+            pod_routes: manages && (names.pod_range().is_some() || owns(OWNED_ROUTES)),
+            disks: manages && (!names.disks().is_empty() || owns(OWNED_DISKS)),
             deletion: manages && spec.deletion_policy == DeletionPolicy::Delete,
             hook: manages && (spec.interruptions.drains_scale_in() || pool.owes_hook()),
         }

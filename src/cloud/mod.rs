@@ -25,6 +25,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use ipnet::Ipv4Net;
 
 pub use access::{Grant, Permission};
 pub use accounts::Accounts;
@@ -34,7 +35,7 @@ pub use secret::Secret;
 pub use watch::Watch;
 
 use self::access::Needs;
-use crate::api::annotations::OWNED_LOAD_BALANCERS;
+use crate::api::annotations::{OWNED_DISKS, OWNED_LOAD_BALANCERS, OWNED_ROUTES};
 use crate::api::{Block, Interruptions, MachinePool, StatedPace};
 use crate::model::{
     Change, Creation, Fault, Group, Machine, Operation, Particulars, Progress, ProviderId, Reading, Shape,
@@ -168,6 +169,10 @@ pub struct Subject {
     pub block: Block,
     /// Load balancers to report on besides the block's: those that we attached earlier.
     owned_balancers: BTreeSet<String>,
+    /// The ranges in which there are, or should be, routes of ours.
+    pod_ranges: BTreeSet<Ipv4Net>,
+    /// We have attached a disk, which the block may no longer name.
+    owns_disks: bool,
     /// Knowing which machines are outdated is worth a call of its own.
     looks_up_template: bool,
     /// So is knowing whether the cloud is replacing machines too.
@@ -196,6 +201,13 @@ impl Subject {
             is_replacing: rollout.is_some_and(|rollout| rollout.remaining > 0),
             interruptions: pool.spec.interruptions,
             pace: pool.spec.rollout().pace(),
+            pod_ranges: pool
+                .annotation_list(OWNED_ROUTES)
+                .iter()
+                .filter_map(|range| range.parse().ok())
+                .chain(plain.pod_ranges.clone())
+                .collect(),
+            owns_disks: pool.annotation(OWNED_DISKS).is_some(),
             looks_up_hook: pool.spec.interruptions.drains_scale_in() || pool.owes_hook(),
             ..plain
         }
@@ -206,6 +218,8 @@ impl From<Block> for Subject {
     fn from(block: Block) -> Self {
         let looks_up_template = block.names().has_definition();
         Self {
+            pod_ranges: block.names().pod_range().into_iter().collect(),
+            owns_disks: false,
             block,
             owned_balancers: BTreeSet::new(),
             looks_up_template,

@@ -4,6 +4,7 @@ mod attachments;
 mod autoscaler;
 mod error;
 mod events;
+mod fittings;
 mod hints;
 mod index;
 mod labels;

@@ -1,8 +1,10 @@
 //! A Node, in the model's terms.
 
+use ipnet::Ipv4Net;
+
 use super::hints::{self, OWNS_SCALE_DOWN_DISABLED, SCALE_DOWN_DISABLED};
 use super::slim::SlimNode;
-use super::{labels, marks, warning};
+use super::{fittings, labels, marks, warning};
 use crate::api::annotations::REPLACE;
 use crate::model::{Node, NodeId, Preference, ProviderId};
 
@@ -27,6 +29,13 @@ pub fn view(node: &SlimNode) -> Node {
         conditions: conditions(node),
         zone: node.label(ZONE).unwrap_or_default().to_owned(),
         version: node.status.info.kubelet_version.clone(),
+        pod_range: node
+            .spec
+            .pod_cidrs
+            .iter()
+            .find_map(|range| range.parse().ok())
+            .map(|range: Ipv4Net| range.trunc()),
+        fittings: fittings::of(node),
         warning: warning::of(node, created),
         cordoned: node.spec.unschedulable,
         deleted: meta.deletion_timestamp.is_some(),

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use kube::Api;
 use kube::api::{DeleteParams, ListParams, Patch, PatchParams, Preconditions};
 
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::error::{Error, request, unless_gone};
 use super::node_view::view;
 use super::slim::SlimNode;
-use super::{Cluster, hints, labels, list_all, marks};
+use super::{Cluster, fittings, hints, labels, list_all, marks};
 use crate::api::MANAGER;
 use crate::model::{Hint, Marking, Node, NodeId, PoolLabel};
 
@@ -47,6 +48,21 @@ impl Cluster {
         self.amend(id, |node| (hints::in_force(node).as_ref() != hint).then(|| hints::patch(node, hint)))
             .await
             .map(drop)
+    }
+
+    pub async fn label_disks(&self, id: &NodeId, disks: &[String]) -> Result<(), Error> {
+        self.amend(id, |node| fittings::labels_patch(node, disks)).await.map(drop)
+    }
+
+    pub async fn note_route(&self, id: &NodeId) -> Result<(), Error> {
+        let patch = Patch::Strategic(fittings::routed_patch(id, Timestamp::now()));
+        unless_gone(
+            request(
+                format!("patch the status of Node {}", id.name),
+                self.nodes().patch_status(&id.name, &params(), &patch),
+            )
+            .await,
+        )
     }
 
     /// Sends the patch that the Node calls for as it is now, if any.

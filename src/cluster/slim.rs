@@ -22,6 +22,8 @@ pub struct SlimNode {
 pub struct Spec {
     #[serde(rename = "providerID")]
     pub provider_id: String,
+    #[serde(rename = "podCIDRs")]
+    pub pod_cidrs: Vec<String>,
     pub unschedulable: bool,
     pub taints: Vec<v1::Taint>,
 }

@@ -162,6 +162,8 @@ impl Runner {
                 Some(Notice::normal("Evicted", message).about(About::Pod(pod.id.clone())))
             }
             Step::Hint(node, hint) => cluster.hint(node, hint.as_ref()).await.map(|()| None)?,
+            Step::NoteRoute(node) => cluster.note_route(node).await.map(|()| None)?,
+            Step::LabelDisks(node, disks) => cluster.label_disks(node, disks).await.map(|()| None)?,
             Step::DeleteNode(node) => cluster.delete_node(node).await.map(|()| None)?,
         };
         notice.inspect(|notice| publish(cluster, ObjectReference::default(), notice));

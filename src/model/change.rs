@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Bounds, Fault, Group, Machine};
+use super::{Bounds, Fault, Fitting, Group, Machine};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Request {
@@ -46,6 +46,7 @@ pub enum Change {
     Attach(String),
     /// Takes the next step toward nothing of ours being left of this load balancer.
     Detach(String),
+    Fit(Fitting),
     /// Makes our termination hook, or deletes it.
     Hook(bool),
     /// Keeps these waiting on our hook. A machine that does not wait on it is no fault.

@@ -61,6 +61,10 @@ impl Fault {
         Self::refused("the cloud runs no upgrades for this kind of group")
     }
 
+    pub fn no_fittings() -> Self {
+        Self::refused("this kind of group has no routes or disks of the operator's")
+    }
+
     pub fn is_transient(&self) -> bool {
         matches!(self.kind, FaultKind::Throttled { .. } | FaultKind::Busy | FaultKind::Unreachable)
     }

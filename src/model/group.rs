@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{DefinitionDrift, Evidence, Export, Fault, Machine, MachineKey, Phase, Warning};
+use super::{DefinitionDrift, Disks, Evidence, Export, Fault, Machine, MachineKey, Phase, Routes, Warning};
 use crate::api::{Finding, Reason};
 
 /// For [`Group::undrained`].
@@ -73,6 +73,9 @@ pub struct Group {
     pub tags: BTreeMap<String, String>,
     /// Those among the spec's load balancers, and those that we attached, of which any part exists.
     pub balancers: Vec<Balancer>,
+    /// Each is looked up only for a pool that has or had any.
+    pub routes: Option<Result<Routes, Fault>>,
+    pub disks: Option<Result<Disks, Fault>>,
     /// Names what the group launches now, where that is known. It changes whenever machines become outdated.
     pub template: Option<String>,
     /// How the group differs from the spec's definition.

@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+use ipnet::Ipv4Net;
 use jiff::Timestamp;
 
 use super::{ProviderId, Warning};
@@ -21,6 +22,9 @@ pub struct Node {
     pub zone: String,
     /// Its kubelet's.
     pub version: String,
+    /// The IPv4 range of its pods.
+    pub pod_range: Option<Ipv4Net>,
+    pub fittings: NodeFittings,
     pub warning: Option<Warning>,
     pub cordoned: bool,
     /// The keys of the taints that keep pods off it.
@@ -34,6 +38,15 @@ pub struct Node {
     pub hint: Option<Hint>,
     /// The pool that our labels on it name.
     pub label: Option<PoolLabel>,
+}
+
+/// What a Node says of its machine's fittings.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct NodeFittings {
+    /// Its `NetworkUnavailable` is False.
+    pub is_routed: bool,
+    /// The disks that it has our label for, in order.
+    pub disks: Vec<String>,
 }
 
 impl Node {

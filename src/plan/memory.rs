@@ -155,7 +155,7 @@ impl Memory {
         self.attempts.retain(|attempt| status.writes.iter().any(|write| write.has_aim_of(&attempt.write)));
         if status.departures.is_empty() {
             (self.releases, self.evicted) = Default::default();
-            self.setbacks.retain(|subject, _| matches!(subject, Subject::Hint(_)));
+            self.setbacks.retain(|subject, _| !matches!(subject, Subject::Node(_) | Subject::Pod(_)));
         }
     }
 

@@ -8,6 +8,7 @@ mod clock;
 mod count;
 mod departure;
 mod drain;
+mod fittings;
 mod gate;
 mod given;
 mod journal;
@@ -83,8 +84,9 @@ pub fn decide(pool: &MachinePool, seen: &Seen, memory: &Memory) -> Result<Plan, 
     let sizing = size::next(given, &drain_gate, &count, &journal, trust, &roster);
     let hook = upkeep::hook(given, record, &gates.interrupted, &count.borrowed, &roster)?;
     let upgrade = upkeep::upgrade(given, record, &gates.interrupted, &journal, &count, &roster)?;
-    let orders: Vec<_> =
-        hook.order.iter().chain(&sizing.order).chain(&upkeep.orders).chain(&upgrade.order).collect();
+    let fittings = fittings::next(given, &gate, &journal)?;
+    let orders = hook.order.iter().chain(&sizing.order).chain(&upkeep.orders).chain(&upgrade.order);
+    let orders: Vec<_> = orders.chain(fittings.orders()).collect();
     let dispatch = journal::dispatch(given, &journal, trust, gate.is_open(), &orders, &roster.drained())?;
     let roster = roster::await_cloud(given, roster, &dispatch);
 
@@ -106,6 +108,7 @@ pub fn decide(pool: &MachinePool, seen: &Seen, memory: &Memory) -> Result<Plan, 
         sizing,
         upkeep,
         upgrade,
+        fittings,
         dispatch,
     };
     Ok(report::plan(given, record, stages))

@@ -39,6 +39,9 @@ pub enum Step {
     /// Leaves exactly this marking on the Node.
     Mark(NodeId, Option<Marking>),
     Hint(NodeId, Option<Hint>),
+    NoteRoute(NodeId),
+    /// Leaves the labels of exactly these disks.
+    LabelDisks(NodeId, Vec<String>),
     Evict {
         pod: Pod,
         node: String,
@@ -52,6 +55,8 @@ pub enum Step {
 pub enum Subject {
     Node(NodeId),
     Hint(NodeId),
+    Route(NodeId),
+    Disks(NodeId),
     Pod(PodId),
 }
 
@@ -60,6 +65,8 @@ impl Step {
         match self {
             Self::Mark(node, _) | Self::DeleteNode(node) => Subject::Node(node.clone()),
             Self::Hint(node, _) => Subject::Hint(node.clone()),
+            Self::NoteRoute(node) => Subject::Route(node.clone()),
+            Self::LabelDisks(node, _) => Subject::Disks(node.clone()),
             Self::Evict { pod, .. } => Subject::Pod(pod.id.clone()),
         }
     }

@@ -209,7 +209,11 @@ fn doom(Simulation { now, past, cluster, .. }: &mut Simulation, pool: &MachinePo
 
 pub fn node_of(step: &Step) -> &String {
     match step {
-        Step::Mark(node, _) | Step::Hint(node, _) | Step::DeleteNode(node) => &node.name,
+        Step::NoteRoute(node)
+        | Step::LabelDisks(node, _)
+        | Step::Mark(node, _)
+        | Step::Hint(node, _)
+        | Step::DeleteNode(node) => &node.name,
         Step::Evict { node, .. } => node,
     }
 }
@@ -226,6 +230,7 @@ pub fn step(simulation: &mut Simulation, own: &str, step: &Step) {
             );
             note(Case::NodeDeleted);
         }
+        Step::NoteRoute(_) | Step::LabelDisks(..) => unreachable!("no history has routes or disks"),
         Step::Hint(_, hint) => assert!(hint.is_none() || has_finalizer(&acting_pool(simulation, own))),
         Step::Evict { pod, .. } => {
             let pool = draining_pool(simulation, own, node);
@@ -325,7 +330,11 @@ pub fn moves_drain(Simulation { cluster, watched, .. }: &Simulation, step: &Step
     let is_forward = match step {
         Step::Evict { pod, .. } => pod.hold().is_none(),
         Step::Mark(_, Some(marking)) => marking.mark == Mark::Cordoned && !node.cordoned,
-        Step::Mark(_, None) | Step::Hint(..) | Step::DeleteNode(_) => false,
+        Step::NoteRoute(_)
+        | Step::LabelDisks(..)
+        | Step::Mark(_, None)
+        | Step::Hint(..)
+        | Step::DeleteNode(_) => false,
     };
     is_forward && node.ready && seen.ready && seen.warning.is_none()
 }

@@ -124,6 +124,8 @@ impl Cluster {
             warning: None,
             taints: Vec::new(),
             wants_replacing: false,
+            pod_range: None,
+            fittings: Default::default(),
             version: String::new(),
             label: None,
         }));

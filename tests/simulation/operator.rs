@@ -101,6 +101,7 @@ impl<'a> Operator<'a> {
                 Step::Hint(node, hint) => {
                     simulation.cluster.edit_node(&node.name, |node| node.hint.clone_from(hint))
                 }
+                Step::NoteRoute(_) | Step::LabelDisks(..) => unreachable!("no history has routes or disks"),
                 Step::DeleteNode(node) => simulation.cluster.delete_node(&node.name),
                 Step::Evict { pod, .. } => {
                     let outcome = simulation.workloads.evict(&pod.id, simulation.now);

@@ -877,6 +877,37 @@ spec:
                     required:
                     - instanceTemplate
                     type: object
+                  disks:
+                    description: >-
+                      Persistent disks to attach read-only to every machine. One that is dropped from
+                      here is detached where the operator attached it.
+                    items:
+                      properties:
+                        deviceName:
+                          description: >-
+                            The machine sees it as /dev/disk/by-id/google-DEVICE. Unset, it is the disk's
+                            name.
+                          maxLength: 63
+                          pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        name:
+                          description: The disk's name, in each machine's zone or in the group's region.
+                          maxLength: 63
+                          pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                    x-kubernetes-validations:
+                    - message: give each disk a device name of its own
+                      rule: >-
+                        self.all(one, self.exists_one(other, other.?deviceName.orValue(other.name) ==
+                        one.?deviceName.orValue(one.name)))
                   instanceGroup:
                     description: The managed instance group's name.
                     maxLength: 63
@@ -938,6 +969,25 @@ spec:
                     x-kubernetes-validations:
                     - message: cannot be changed; create another pool for another group
                       rule: self == oldSelf
+                  podRoutes:
+                    description: >-
+                      Keeps a VPC route to each Node's pods, for a cluster that runs no route
+                      controller.
+                    properties:
+                      clusterCIDR:
+                        description: >-
+                          The IPv4 range that the cluster gives its Nodes' pod ranges from, such as
+                          10.244.0.0/16. A Node with a range outside it gets no route.
+                        maxLength: 18
+                        type: string
+                        x-kubernetes-validations:
+                        - message: use an IPv4 range of /8 or smaller, such as 10.244.0.0/16
+                          rule: >-
+                            isCIDR(self) && cidr(self).ip().family() == 4 && cidr(self).prefixLength() >= 8
+                            && cidr(self) == cidr(self).masked()
+                    required:
+                    - clusterCIDR
+                    type: object
                   project:
                     description: The project's ID (not its number).
                     maxLength: 100
@@ -1729,6 +1779,21 @@ spec:
                   - stage
                   type: object
                 type: array
+              disks:
+                description: The attachments of the pool's disks, if it has any.
+                properties:
+                  inPlace:
+                    default: 0
+                    description: How many are in place.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                  missing:
+                    description: The first twenty that are not, each with its machine and the reason.
+                    items:
+                      type: string
+                    type: array
+                type: object
               evictedControllers:
                 description: >-
                   The UIDs of the controllers whose pods this pool evicted, until their new pods
@@ -1956,6 +2021,21 @@ spec:
                 format: int32
                 minimum: 0.0
                 type: integer
+              podRoutes:
+                description: The routes to the Nodes' pods, if the pool keeps any.
+                properties:
+                  inPlace:
+                    default: 0
+                    description: How many are in place.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                  missing:
+                    description: The first twenty that are not, each with its machine and the reason.
+                    items:
+                      type: string
+                    type: array
+                type: object
               readyReplicas:
                 description: The machines whose Node in this cluster is Ready.
                 format: int32
@@ -2284,6 +2364,10 @@ spec:
                       - Upgrade
                       - Attach
                       - Detach
+                      - Route
+                      - Unroute
+                      - AttachDisk
+                      - DetachDisk
                       - Hook
                       - Unhook
                       - Heartbeat

@@ -30,6 +30,12 @@
 - apiGroups: [""]
   resources: [events]
   verbs: [create]
+{{- if .Values.podRoutes }}
+# A Node is told that its route is there.
+- apiGroups: [""]
+  resources: [nodes/status]
+  verbs: [patch]
+{{- end }}
 # The operator does not act under a CRD that is older than it is.
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]

@@ -45,6 +45,11 @@ pub enum MachineState {
 }
 
 impl Machine {
+    /// What its Node registers with, out of 10.0.0.0/8.
+    pub fn pod_range(&self) -> String {
+        format!("{}/28", Ipv4Addr::from_bits(10 << 24 | (self.address.to_bits() % (1 << 20)) << 4))
+    }
+
     pub(crate) fn counts(&self) -> bool {
         matches!(self.state, MachineState::Booting | MachineState::Running)
     }

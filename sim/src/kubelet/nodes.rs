@@ -132,7 +132,7 @@ fn node(machine: &Machine, region: &str) -> serde_json::Result<Node> {
                 "topology.kubernetes.io/zone": machine.zone,
             },
         },
-        "spec": {"providerID": machine.provider_id},
+        "spec": {"providerID": machine.provider_id, "podCIDR": machine.pod_range(), "podCIDRs": [machine.pod_range()]},
         "status": {
             "capacity": capacity,
             "nodeInfo": {"kubeletVersion": format!("v{}", machine.version.as_deref().unwrap_or("1.34.3"))},

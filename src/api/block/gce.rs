@@ -1,5 +1,6 @@
 //! The `gce` block.
 
+use ipnet::Ipv4Net;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -47,6 +48,44 @@ pub struct Gce {
     #[schemars(length(max = 50), extend("x-kubernetes-list-type" = "map"))]
     #[schemars(extend("x-kubernetes-list-map-keys" = ["targetPool"]))]
     pub load_balancers: Vec<LoadBalancer>,
+    /// Keeps a VPC route to each Node's pods, for a cluster that runs no route controller.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pod_routes: Option<PodRoutes>,
+    /// Persistent disks to attach read-only to every machine. One that is dropped from here is detached where the
+    /// operator attached it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 16), extend("x-kubernetes-list-type" = "map"))]
+    #[schemars(extend("x-kubernetes-list-map-keys" = ["name"]))]
+    #[schemars(extend("x-kubernetes-validations" = [{
+        "rule": "self.all(one, !has(one.deviceName) || self.all(other, one.name == other.name || \
+                 (has(other.deviceName) ? one.deviceName != other.deviceName : one.deviceName != other.name)))",
+        "message": "give each disk a device name of its own",
+    }]))]
+    pub disks: Vec<Disk>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
+pub struct PodRoutes {
+    /// The IPv4 range that the cluster gives its Nodes' pod ranges from, such as 10.244.0.0/16. A Node with a range
+    /// outside it gets no route.
+    #[serde(rename = "clusterCIDR")]
+    #[schemars(with = "String", length(max = 18), extend("x-kubernetes-validations" = [{
+        "rule": "isCIDR(self) && cidr(self).ip().family() == 4 && cidr(self).prefixLength() >= 8 && cidr(self) == cidr(self).masked()",
+        "message": "use an IPv4 range of /8 or smaller, such as 10.244.0.0/16",
+    }]))]
+    pub cluster_cidr: Ipv4Net,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Disk {
+    /// The disk's name, in each machine's zone or in the group's region.
+    #[schemars(length(max = 63), pattern(NAME))]
+    pub name: String,
+    /// The machine sees it as /dev/disk/by-id/google-DEVICE. Unset, it is the disk's name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 63), pattern(NAME))]
+    pub device_name: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
@@ -178,6 +217,17 @@ impl Names for Gce {
 
     fn extra(&self) -> Option<&Map<String, Value>> {
         self.definition.as_ref()?.extra.as_ref()
+    }
+
+    fn pod_range(&self) -> Option<Ipv4Net> {
+        self.pod_routes.as_ref().map(|routes| routes.cluster_cidr)
+    }
+
+    fn disks(&self) -> Vec<(&str, &str)> {
+        self.disks
+            .iter()
+            .map(|disk| (disk.name.as_str(), disk.device_name.as_ref().unwrap_or(&disk.name).as_str()))
+            .collect()
     }
 
     fn load_balancers(&self) -> Vec<&str> {

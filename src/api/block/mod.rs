@@ -22,6 +22,7 @@ pub(super) const KINDS: [(&str, &Table); 6] = [
     ("alibaba", &alibaba::TABLE),
 ];
 
+use ipnet::Ipv4Net;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -59,6 +60,16 @@ pub trait Names {
     /// What the definition adds to the create request as it is.
     fn extra(&self) -> Option<&Map<String, Value>> {
         None
+    }
+
+    /// The range within which each Node's pods get a route.
+    fn pod_range(&self) -> Option<Ipv4Net> {
+        None
+    }
+
+    /// The disks for every machine, each with its device name.
+    fn disks(&self) -> Vec<(&str, &str)> {
+        Vec::new()
     }
 
     fn load_balancers(&self) -> Vec<&str> {

@@ -73,6 +73,12 @@ pub struct Status {
     /// The upgrade that the operator asked the cloud for, until that is over.
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "lenient::or_nothing")]
     pub upgrade: Option<UpgradeStatus>,
+    /// The routes to the Nodes' pods, if the pool keeps any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pod_routes: Option<Tally>,
+    /// The attachments of the pool's disks, if it has any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub disks: Option<Tally>,
     /// The signs of illness, while repair is on.
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "lenient::or_nothing")]
     pub repair: Option<RepairStatus>,
@@ -135,6 +141,16 @@ pub struct Status {
     #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "lenient::entries")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Tally {
+    /// How many are in place.
+    pub in_place: u32,
+    /// The first twenty that are not, each with its machine and the reason.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub missing: Vec<String>,
 }
 
 impl Status {

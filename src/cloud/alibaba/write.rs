@@ -41,6 +41,7 @@ pub async fn change(client: &Client, spec: &Spec, group: &Group, change: &Change
         Change::Redefine(fields) | Change::Upgrade(Upgrade { fields, .. }) => {
             definition::mend(client, definition::of(spec)?, described, fields).await.map(|()| None)
         }
+        Change::Fit(_) => Err(Fault::no_fittings()),
         Change::Prepare(_) => Err(Fault::no_upgrades()),
         Change::Attach(name) => start(client, "AttachLoadBalancers", balancer(name, "ForceAttach")).await,
         Change::Detach(name) => start(client, "DetachLoadBalancers", balancer(name, "ForceDetach")).await,

@@ -68,6 +68,7 @@ pub async fn change(
             .into_iter()
             .for_each(|edit| properties["orchestratorVersion"] = json!(edit.to)),
         Change::Remove(machines) => return remove(arm, block, machines).await,
+        Change::Fit(_) => return Err(Fault::no_fittings()),
         Change::Delete => return delete(arm, block, &pool).await,
         Change::Hook(_) | Change::Heartbeat(_) | Change::Release(_) => return Err(hook::unsupported()),
         Change::Attach(_) | Change::Detach(_) => {

@@ -70,6 +70,8 @@ pub async fn discover(client: &Client, search: &Search) -> Result<Vec<Block>, Fa
             instance_group: group.name,
             definition: None,
             load_balancers: Vec::new(),
+            pod_routes: None,
+            disks: Vec::new(),
         })
     }));
     Ok(blocks)

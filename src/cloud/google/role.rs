@@ -28,7 +28,8 @@ fn serves(heading: &str, needs: &Needs) -> bool {
         ("tags", needs.tags),
         ("loadbalancers", needs.load_balancers),
         ("definition", needs.definition),
-        ("upgrades", needs.upgrades),
+        ("podroutes", needs.pod_routes),
+        ("disks", needs.disks),
         ("deletionpolicy", needs.deletion),
     ];
     features.into_iter().any(|(word, is_used)| is_used && heading.contains(word))
@@ -65,7 +66,8 @@ mod tests {
             let all = needed(&Needs {
                 load_balancers: true,
                 definition: true,
-                upgrades: true,
+                pod_routes: true,
+                disks: true,
                 ..Needs::of(&pool, None)
             });
             for permission in role.lines().filter_map(|line| line.trim().strip_prefix("- ")) {

@@ -37,6 +37,8 @@ const RETOLD: [&str; 3] = ["DrainBlocked", "ReplicasIgnored", "ScaleIgnored"];
 
 const WEEK: Duration = Duration::from_hours(7 * 24);
 const MOST_TURNS: usize = 50;
+/// Each route and each attachment takes a pass.
+const MOST_FITTINGS: usize = 50;
 
 struct Rehearsal {
     pool: MachinePool,
@@ -196,6 +198,13 @@ impl Rehearsal {
                 Some(Size { replicas: creation.target, min: Some(min), max: Some(max) })
             }
             (Request::Change(_, Change::Delete), _) | (_, None) => None,
+            (Request::Change(_, Change::Fit(_)), Some(group))
+                if self.forecast.writes.len() > MOST_FITTINGS =>
+            {
+                (group.routes, group.disks) = (None, None);
+                self.forecast.writes.push("and the like for any other machines".into());
+                return true;
+            }
             (Request::Change(_, change), Some(group)) => {
                 pretend(group, change);
                 return true;
@@ -245,9 +254,8 @@ impl Rehearsal {
         use Reason::*;
         match finding.reason {
             InSync | RollingOut | Creating | Deleting | ScalingUp | ScalingDown => {}
-            MachinesUnhealthy | GroupUnhealthy | LaunchFailed | NoticesUnheard => {
-                self.forecast.warnings.push(finding.message)
-            }
+            MachinesUnhealthy | GroupUnhealthy | LaunchFailed | NoticesUnheard | RoutesIncomplete
+            | DisksIncomplete => self.forecast.warnings.push(finding.message),
             // Either may only mean that the caller's credentials are not the operator's.
             GroupNotFound | AccountChanged => bail!("{}", finding.message),
             _ => self.forecast.hold = Some(finding),
@@ -342,6 +350,7 @@ fn pretend(group: &mut Group, change: Change) {
         }
         Change::Attach(name) => group.balancers.push(Balancer { name, complete: true, address: None }),
         Change::Detach(name) => group.balancers.retain(|balancer| balancer.name != name),
+        Change::Fit(fitting) => group.pretend_fitted(fitting),
         Change::Hook(exists) => group.hook = Some(exists),
         // Machines go by their departures.
         Change::Remove(_) | Change::Heartbeat(_) | Change::Release(_) | Change::Delete => {}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::entry::{Entry, Flight, Lane, awaited, last_try, purpose};
 use super::review::{Journal, Trust};
 use crate::api::{Action, Drain, Finding, Reason, Write};
-use crate::model::{Change, Group, MachineKey, Obstacle, Request};
+use crate::model::{Change, Fitting, Group, MachineKey, Obstacle, Request};
 use crate::plan::clock::POLL;
 use crate::plan::given::Given;
 use crate::plan::output::{Effects, Notice, Send};
@@ -53,6 +53,10 @@ impl Order {
             Change::Attach(_) => Action::Attach,
             Change::Detach(_) => Action::Detach,
             Change::Delete => Action::Delete,
+            Change::Fit(Fitting::Route(..)) => Action::Route,
+            Change::Fit(Fitting::Unroute(_)) => Action::Unroute,
+            Change::Fit(Fitting::Attach(..)) => Action::AttachDisk,
+            Change::Fit(Fitting::Detach(..)) => Action::DetachDisk,
             Change::Hook(true) => Action::Hook,
             Change::Hook(false) => Action::Unhook,
             Change::Heartbeat(_) => Action::Heartbeat,
@@ -153,8 +157,8 @@ fn place(given: &Given, trust: Trust, mut dispatch: Dispatch, order: &Order) -> 
     Dispatch { effects: dispatch.effects.and(effects), ..dispatch }
 }
 
-fn order_of(entry: &Entry) -> (u8, &[String]) {
-    (entry.write.action as u8, &entry.write.machines)
+fn order_of(entry: &Entry) -> (u8, &[String], &[String]) {
+    (entry.write.action as u8, &entry.write.machines, &entry.write.items)
 }
 
 fn weigh(
@@ -168,7 +172,10 @@ fn weigh(
         Some(_) => Standing::Hindered(awaited(write)),
         None => Standing::UnderWay(awaited(write)),
     };
-    let flying = dispatch.flying(lane);
+    let is_in_the_way = |entry: &&Entry| {
+        entry.is_flying_in(lane) && (lane != Lane::Fittings || entry.write.has_aim_of(&order.write))
+    };
+    let flying = dispatch.entries.iter().find(is_in_the_way);
     if let Some(flying) =
         flying.filter(|flying| !(flying.write.has_aim_of(&order.write) && flying.may_repeat()))
     {
@@ -178,7 +185,7 @@ fn weigh(
         Lane::Size => trust == Trust::Behind,
         // On some clouds every update restates the count that was read, and would undo a growth that does not show yet.
         Lane::Tags | Lane::Definition => trust != Trust::Settled || dispatch.flying(Lane::Size).is_some(),
-        Lane::LoadBalancers | Lane::Hook => false,
+        Lane::LoadBalancers | Lane::Hook | Lane::Fittings => false,
     };
     if is_too_soon {
         let message = format!("Waiting for the size to settle, to {}.", order.write.summary);

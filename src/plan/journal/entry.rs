@@ -29,8 +29,9 @@ pub enum Lane {
     Definition,
     LoadBalancers,
     Hook,
+    /// Each write is to one machine, and waits for no other.
+    Fittings,
 }
-
 impl Lane {
     pub fn of(write: &Write) -> Self {
         use Action::*;
@@ -39,6 +40,7 @@ impl Lane {
             Tag => Self::Tags,
             Redefine | Upgrade => Self::Definition,
             Attach | Detach => Self::LoadBalancers,
+            Route | Unroute | AttachDisk | DetachDisk => Self::Fittings,
             Hook | Unhook | Heartbeat | Release => Self::Hook,
         }
     }

@@ -229,6 +229,10 @@ fn is_shown(given: &Given, write: &Write) -> bool {
         | Action::Upgrade
         | Action::Attach
         | Action::Detach
+        | Action::Route
+        | Action::Unroute
+        | Action::AttachDisk
+        | Action::DetachDisk
         | Action::Hook
         | Action::Unhook
         | Action::Heartbeat

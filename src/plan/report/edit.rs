@@ -53,10 +53,15 @@ fn confirmation(given: &Given, stages: &Stages) -> [Note; 1] {
     [(SPENT_CONFIRMATION, given.pool.annotation(CONFIRM_REPLICAS).filter(|_| is_spent).map(str::to_owned))]
 }
 
-fn upkeep(Stages { gate, upkeep, .. }: &Stages) -> Vec<Note> {
+fn upkeep(Stages { gate, upkeep, fittings, .. }: &Stages) -> Vec<Note> {
     let list = |list: &BTreeSet<String>| (!list.is_empty()).then(|| serde_json::json!(list).to_string());
     match gate.is_open() {
-        true => vec![(OWNED_TAGS, list(&upkeep.tags)), (OWNED_LOAD_BALANCERS, list(&upkeep.balancers))],
+        true => vec![
+            (OWNED_TAGS, list(&upkeep.tags)),
+            (OWNED_LOAD_BALANCERS, list(&upkeep.balancers)),
+            (OWNED_ROUTES, list(&fittings.routes.owned)),
+            (OWNED_DISKS, list(&fittings.disks.owned)),
+        ],
         false => Vec::new(),
     }
 }

@@ -42,6 +42,7 @@ pub fn plan(given: &Given, record: &Record, stages: Stages) -> Plan {
         roster,
         aftermath,
         upgrade,
+        fittings,
         dispatch,
         ..
     } = stages;
@@ -56,15 +57,8 @@ pub fn plan(given: &Given, record: &Record, stages: Stages) -> Plan {
     ];
     let Effects { notices, mut steps, alarm, moving } = all
         .into_iter()
-        .chain([
-            upgrade.effects,
-            hook.effects,
-            hints.effects,
-            aftermath.effects,
-            dispatch.effects,
-            own,
-            parting.effects,
-        ])
+        .chain([upgrade.effects, fittings.routes.effects, fittings.disks.effects])
+        .chain([hook.effects, hints.effects, aftermath.effects, dispatch.effects, own, parting.effects])
         .collect();
     // Steps that hang must not keep the others from being tried.
     steps.sort_by_cached_key(|step| given.memory.setback(&step.subject()).is_some());
@@ -92,6 +86,8 @@ fn status(given: &Given, stages: &Stages, parting: &Parting, finding: &Finding) 
         letting_go_since: parting.since,
         rollout: rollout.status.clone(),
         upgrade: stages.upgrade.status.clone(),
+        pod_routes: stages.fittings.routes.tally.clone(),
+        disks: stages.fittings.disks.tally.clone(),
         repair: stages.due.repair.clone(),
         notices: stages.notices.clone(),
         schedule: schedule::status(given),

@@ -3,6 +3,7 @@
 use crate::api::NoticeStatus;
 use crate::plan::count::{Borrowed, Count, Ownership};
 use crate::plan::drain::Aftermath;
+use crate::plan::fittings::Fittings;
 use crate::plan::gate::{Claim, Gate};
 use crate::plan::journal::{Dispatch, Journal};
 use crate::plan::rollout::{Hints, Rollout};
@@ -29,6 +30,7 @@ pub struct Stages<'a> {
     pub sizing: Sizing,
     pub upkeep: Upkeep,
     pub upgrade: Upgrade,
+    pub fittings: Fittings,
     pub dispatch: Dispatch,
 }
 

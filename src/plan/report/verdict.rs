@@ -83,6 +83,7 @@ fn idle(given: &Given, group: &Group, stages: &Stages, idleness: Idleness) -> Fi
         || !upkeep.orders.is_empty()
         || stages.hook.order.is_some()
         || stages.upgrade.order.is_some()
+        || stages.fittings.orders().next().is_some()
         || upkeep.refusal.is_some();
     let difference = if given.fate != Fate::Lives {
         "The group is to be deleted".to_owned()
@@ -142,6 +143,7 @@ fn acting(given: &Given, group: &Group, stages: &Stages) -> Finding {
         .or_else(|| sizing.impasse.clone())
         .or_else(|| unfinished(given, group, stages))
         .or_else(|| stages.upgrade.failure())
+        .or_else(|| stages.fittings.stall())
         .or_else(|| at_target(group, stages))
         .or_else(|| upkeep(stages))
         .unwrap_or_else(|| in_sync(group, stages))
@@ -205,7 +207,12 @@ fn unfinished(given: &Given, group: &Group, stages: &Stages) -> Option<Finding> 
         || Finding::new(Reason::Deleting, "Waiting for the group's machines and load balancers to go.");
     let detaching =
         stages.dispatch.finding(Lane::LoadBalancers).filter(|it| it.reason.outlook() == Outlook::Stalled);
-    Some(health::retained(group).or(detaching).unwrap_or_else(waiting))
+    Some(
+        health::retained(group)
+            .or(detaching)
+            .or(stages.fittings.routes.stall.clone())
+            .unwrap_or_else(waiting),
+    )
 }
 
 fn at_target(group: &Group, stages: &Stages) -> Option<Finding> {
@@ -213,7 +220,7 @@ fn at_target(group: &Group, stages: &Stages) -> Option<Finding> {
 }
 
 fn upkeep(Stages { upkeep, dispatch, .. }: &Stages) -> Option<Finding> {
-    let lanes = [Lane::Definition, Lane::Tags, Lane::LoadBalancers, Lane::Hook].into_iter();
+    let lanes = [Lane::Definition, Lane::Tags, Lane::LoadBalancers, Lane::Hook, Lane::Fittings].into_iter();
     let busy = lanes
         .filter_map(|lane| dispatch.finding(lane).or_else(|| Some(awaited(&dispatch.flying(lane)?.write))));
     upkeep

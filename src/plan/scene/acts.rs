@@ -115,6 +115,8 @@ impl Scene {
             warning: None,
             taints: Vec::new(),
             wants_replacing: false,
+            pod_range: None,
+            fittings: Default::default(),
             version: String::new(),
             label: None,
         });
@@ -196,6 +198,14 @@ impl Scene {
                 node.marking.clone_from(marking);
                 node.cordoned = node.mark() >= Some(Mark::Cordoned);
             }
+            Step::NoteRoute(node) => {
+                self.deeds.push(format!("{} is routed", node.name));
+                self.node(&node.name).fittings.is_routed = true;
+            }
+            Step::LabelDisks(node, disks) => {
+                self.deeds.push(format!("{} has [{}]", node.name, disks.join(" ")));
+                self.node(&node.name).fittings.disks.clone_from(disks);
+            }
             Step::Hint(node, hint) => self.node(&node.name).hint.clone_from(hint),
             Step::DeleteNode(node) => self.nodes.retain(|other| other.id != *node),
         }
@@ -257,6 +267,7 @@ impl Scene {
             }
             Change::Attach(name) => group.balancers.push(Balancer { name, complete: true, address: None }),
             Change::Detach(name) => group.balancers.retain(|balancer| balancer.name != name),
+            Change::Fit(fitting) => group.pretend_fitted(fitting),
             Change::Hook(on) => group.hook = Some(on),
             Change::Heartbeat(_) => {}
             Change::Release(machines) => group.machines.retain(|machine| !machines.contains(machine)),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Sizing;
-use crate::api::annotations::OWNED_LOAD_BALANCERS;
+use crate::api::annotations::{OWNED_LOAD_BALANCERS, OWNED_ROUTES};
 use crate::api::{Action, Autoscaling, Finding, Reason};
 use crate::model::{Bounds, Change, Creation, Group, Request};
 use crate::plan::given::Given;
@@ -37,7 +37,9 @@ pub fn delete(given: &Given, group: &Arc<Group>, journal: &Journal, roster: &Ros
     let drained = roster.drained();
     let is_due = group.target <= group.limits.lowest_target()
         && group.machines.iter().all(|machine| drained.contains(&machine.provider_id.key()))
-        && given.pool.annotation_list(OWNED_LOAD_BALANCERS).is_empty()
+        && [OWNED_LOAD_BALANCERS, OWNED_ROUTES]
+            .iter()
+            .all(|note| given.pool.annotation_list(note).is_empty())
         && !journal.is_behind;
     is_due.then(|| {
         let mut order = Order::change(given, group, Change::Delete, "delete the group".into());

@@ -121,7 +121,7 @@ fn a_failed_upgrade_is_not_repeated_in_a_loop() {
         ("one that changes nothing has failed", "RolloutFailed; 1", |s| s.upgrade_ends(Progress::Done).wait(60)),
         ("a pool that it has barred", "RolloutFailed; 1", |s| s.upgrade_fails().break_off()),
         ("is taken up again", "GroupUnhealthy; 2", |s| s.upgrade_fails().break_off().wait(3600)),
-        ("unless it is paused", "GroupUnhealthy; 1", |s| s.upgrade_fails().break_off().pause().wait(3600)),
+        ("unless it is paused", "Paused; 1", |s| s.upgrade_fails().break_off().pause().wait(3600)),
         ("or the upgrade was not ours", "GroupUnhealthy; 0", |s| s.break_off().wait(3600)),
     ]);
     let blames = |scene: &Scene| format!("{:?} {}", scene.status().outdated_replicas, scene.message().split(". ").next().unwrap_or_default());

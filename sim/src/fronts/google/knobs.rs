@@ -1,10 +1,14 @@
 //! What tests can do to GCE and GKE groups alone.
 
-use super::compute::{self, Mig};
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::compute::{self, Fittings, Mig};
 use super::names::Place;
 use super::native;
 use super::state::{Manager, NodePool, Quirks};
-use crate::cloud::{Cause, Group, Kind, Machine, MachineState};
+use crate::cloud::{Cause, Cloud, Group, Kind, Machine, MachineState};
 
 impl Group {
     fn edit_google<T: Clone + Default + Send + Sync + 'static>(&self, change: impl FnOnce(&mut T)) {
@@ -125,5 +129,46 @@ impl Group {
     /// Whether `targetSize` includes the surge of an upgrade.
     pub fn count_surge_in_target_size(&self, on: bool) {
         self.edit_google(|quirks: &mut Quirks| quirks.surge_in_target_size = on);
+    }
+}
+
+impl Cloud {
+    fn edit_fittings<T>(&self, change: impl FnOnce(&mut Fittings) -> T) -> T {
+        change(self.core.lock().native.get_or_insert_default())
+    }
+
+    /// The range of each route, with the name of its next hop.
+    pub fn gce_routes(&self) -> BTreeSet<(String, String)> {
+        let last = |value: &Value| {
+            value.as_str().unwrap_or_default().rsplit("instances/").next().unwrap_or_default().to_owned()
+        };
+        self.edit_fittings(|it| {
+            it.routes
+                .values()
+                .map(|route| (last(&route["destRange"]), last(&route["nextHopInstance"])))
+                .collect()
+        })
+    }
+
+    pub fn limit_gce_routes(&self, quota: Option<usize>) {
+        self.edit_fittings(|it| it.route_quota = quota);
+    }
+
+    pub fn set_gce_network(&self, can_forward: bool, is_shared_vpc: bool) {
+        self.edit_fittings(|it| (it.cannot_forward, it.is_shared_vpc) = (!can_forward, is_shared_vpc));
+    }
+
+    /// In a zone, or in the first two zones of a region.
+    pub fn add_gce_disk(&self, name: &str, location: &str, most_readers: usize) {
+        self.edit_fittings(|it| it.disks.insert((name.to_owned(), location.to_owned()), most_readers));
+    }
+
+    /// The device name and the mode of each disk that is attached to it.
+    pub fn gce_disks(&self, machine: &Machine) -> Vec<String> {
+        let attached = self.edit_fittings(|it| it.attached.get(&machine.id).cloned().unwrap_or_default());
+        attached
+            .iter()
+            .map(|disk| format!("{} {}", disk["deviceName"], disk["mode"]).replace('"', ""))
+            .collect()
     }
 }

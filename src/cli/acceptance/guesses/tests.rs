@@ -139,6 +139,8 @@ fn a_node_that_spells_its_machine_otherwise_breaks_the_guess() {
         warning: None,
         taints: Vec::new(),
         wants_replacing: false,
+        pod_range: None,
+        fittings: Default::default(),
         version: String::new(),
         label: None,
     };

@@ -51,6 +51,7 @@ pub async fn change(client: &Client, block: &Aws, group: &Group, change: &Change
         Change::Redefine(fields) | Change::Upgrade(Upgrade { fields, .. }) => {
             redefine::send_edits(sdk, name, group.native.get()?, definition(block)?, fields).await
         }
+        Change::Fit(_) => Err(Fault::no_fittings()),
         Change::Prepare(_) => Err(Fault::no_upgrades()),
         Change::Attach(arn) => {
             let request =

@@ -89,6 +89,7 @@ pub async fn change(
                 .await;
         }
         Change::Upgrade(_) => return upgrade::start(client, block, described, &group.definition).await,
+        Change::Fit(_) => Err(Fault::no_fittings()),
         Change::Remove(machines) => asg::remove(client, machines).await,
         Change::Tag { set, remove } => retag(client, node_group, set, remove).await,
         Change::Delete => {

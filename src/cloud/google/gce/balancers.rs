@@ -149,7 +149,11 @@ pub fn report(
     names.into_iter().filter(exists).map(balancer).collect()
 }
 
-pub fn attach(block: &Gce, Found { manager, balancers }: &Found, name: &str) -> Result<Option<Write>, Fault> {
+pub fn attach(
+    block: &Gce,
+    Found { manager, balancers, .. }: &Found,
+    name: &str,
+) -> Result<Option<Write>, Fault> {
     if let Some((entry, ports)) = with_ports(block, name)
         && let Some(step) = balancers.clone()?.make(manager, entry, ports)?
     {
@@ -159,7 +163,7 @@ pub fn attach(block: &Gce, Found { manager, balancers }: &Found, name: &str) -> 
     Ok((!is_attached(manager, name)).then(|| set_pools(manager, manager.target_pools.iter().chain([&pool]))))
 }
 
-pub fn detach(Found { manager, balancers }: &Found, name: &str) -> Result<Option<Write>, Fault> {
+pub fn detach(Found { manager, balancers, .. }: &Found, name: &str) -> Result<Option<Write>, Fault> {
     if is_attached(manager, name) {
         return Ok(Some(set_pools(manager, manager.target_pools.iter().filter(|pool| pool.name != name))));
     }
@@ -186,6 +190,6 @@ fn beside(manager: &Manager, collection: &str, name: &str) -> Link {
     Link::new(&manager.link.project, link::region_of(&manager.link.location), collection, name)
 }
 
-fn description(manager: &Manager) -> String {
+pub fn description(manager: &Manager) -> String {
     format!("Made by machinepool for instance group {} in {}", manager.link.name, manager.link.location)
 }

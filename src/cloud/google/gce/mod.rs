@@ -2,8 +2,12 @@
 
 mod balancers;
 mod definition;
+mod disks;
+mod fittings;
 mod maintenance;
 mod read;
+mod routes;
+mod vms;
 mod write;
 
 use std::sync::Arc;
@@ -19,4 +23,5 @@ use crate::model::Fault;
 struct Found {
     manager: Manager,
     balancers: Result<Arc<balancers::Region>, Fault>,
+    fittings: fittings::Known,
 }

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use tokio::sync::OnceCell;
 
 use super::balancers::{self, Region};
+use super::fittings::{self, Listing};
 use super::{Found, definition, maintenance};
 use crate::api::block::gce::Gce;
 use crate::api::{Finding, Reason};
@@ -20,6 +21,7 @@ use crate::model::{Bounds, Evidence, Fault, FaultKind, Group, Lookup, Native, Ob
 struct Round<'a> {
     client: &'a Client,
     location: &'a str,
+    routes: &'a Listing,
     managers: Result<Vec<Manager>, Fault>,
     autoscalers: OnceCell<Result<Vec<Autoscaler>, Fault>>,
     balancers: OnceCell<Result<Arc<Region>, Fault>>,
@@ -42,20 +44,23 @@ struct Policy {
 }
 
 pub async fn describe(client: &Client, queries: Vec<(Gce, Query)>) {
+    let routes = &Listing::new(queries.iter().map(|(_, query)| &*query.subject));
     let mut by_location = BTreeMap::<_, Vec<_>>::new();
     for (block, query) in queries {
         by_location.entry(block.location.clone()).or_default().push((block, query));
     }
-    side_by_side(Vec::from_iter(by_location), |(location, queries)| describe_in(client, location, queries))
-        .await;
+    side_by_side(Vec::from_iter(by_location), |(location, queries)| {
+        describe_in(client, routes, location, queries)
+    })
+    .await;
 }
 
-async fn describe_in(client: &Client, location: String, queries: Vec<(Gce, Query)>) {
+async fn describe_in(client: &Client, routes: &Listing, location: String, queries: Vec<(Gce, Query)>) {
     let depth = queries.iter().map(|(_, query)| query.depth).max().unwrap_or(Depth::Routine);
     let names = queries.iter().map(|(block, _)| block.instance_group.as_str()).collect();
     let managers = manager::list(client, &location, names, depth).await;
     let (autoscalers, balancers) = Default::default();
-    let round = &Round { client, location: &location, managers, autoscalers, balancers };
+    let round = &Round { client, location: &location, routes, managers, autoscalers, balancers };
     let answer = |(block, query): (Gce, Query)| async move {
         let reading = round.read(&block, &query).await;
         query.answer(reading);
@@ -96,7 +101,9 @@ impl Round<'_> {
         if query.subject.exports {
             group.export = definition::export(self.client, &manager).await?;
         }
-        group.native = Native::new(Found { manager, balancers: region });
+        let fittings =
+            fittings::look_up(self.client, self.routes, block, &query.subject, &manager, &mut group).await;
+        group.native = Native::new(Found { manager, balancers: region, fittings });
         Ok(Lookup::Found(Arc::new(group)))
     }
 

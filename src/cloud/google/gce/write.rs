@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use reqwest::Method;
 use serde_json::json;
 
-use super::{Found, balancers, definition};
+use super::{Found, balancers, definition, fittings};
 use crate::api::block::gce::Gce;
 use crate::cloud::google::client::Api;
 use crate::cloud::google::manager::Manager;
@@ -28,6 +28,7 @@ pub fn change(block: &Gce, group: &Group, change: &Change) -> Result<Vec<Write>,
         Change::Prepare(_) | Change::Upgrade(_) => return Err(Fault::no_upgrades()),
         Change::Attach(name) => Vec::from_iter(balancers::attach(block, found, name)?),
         Change::Detach(name) => Vec::from_iter(balancers::detach(found, name)?),
+        Change::Fit(fitting) => vec![fittings::write(manager, &found.fittings, fitting)?],
         Change::Delete => {
             // An autoscaler has no use without its group, and the group cannot go before it.
             let autoscaler =

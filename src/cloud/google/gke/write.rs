@@ -71,6 +71,7 @@ fn requests(block: &Gke, group: &Group, found: &Found, change: &Change) -> Resul
             let body = without_nulls(json!({"nodeVersion": version, "imageType": image, "etag": pool.etag}));
             vec![on_pool("nodePools.update", Method::PUT, block, "").body(body)]
         }
+        Change::Fit(_) => return Err(Fault::no_fittings()),
         Change::Delete => {
             vec![on_pool("nodePools.delete", Method::DELETE, block, "").done_if(Expected::NotFound)]
         }

@@ -107,7 +107,7 @@ fn a_schedule_keeps_within_what_is_possible_and_safe() {
         ("and it is uncordoned at dawn", "InSync; i-1 i-4 i-5", |s| s.put("i-1", held_by_budget("dns")).sleep().morning()),
     ]);
     fn peak(scene: &mut Scene) { scene.recreate(json!({"replicas": 0})).run(3).edit(json!({"schedules": [{"name": "peak", "start": "* * * * *", "end": "0 0 29 2 *", "minReplicas": 3}]})).run(3); }
-    table(3, Scene::story, &[("a minimum only puts a held shrink off", "ShrinkNeedsConfirmation", |s| s.with(peak).edit(json!({"schedules": null})))]);
+    table(3, Scene::story, &[("a minimum only puts a held shrink off", "ShrinkNeedsConfirmation; set the minimum to 3", |s| s.with(peak).edit(json!({"schedules": null})))]);
     let events = |scene: &Scene| Vec::from_iter(scene.events.iter().filter(|it| it.starts_with("Schedule") || *it == "ScaleIgnored").cloned()).join(" ");
     table(3, events, &[("each is announced once", "ScheduleStarted ScaleIgnored ScheduleEnded", |s| s.sleep().scale(2).morning())]);
 }

@@ -35,8 +35,9 @@ impl Scene {
     fn neighbours(&mut self, zone: &str, all: usize, dead: usize) -> &mut Self {
         for index in 0..all {
             let name = format!("{zone}-{index}");
-            self.register(&name, &format!("aws:///{zone}/i-0123456789abcde{index:02}")).node(&name).zone =
-                zone.into();
+            self.register(&name, &format!("aws:///{zone}/i-0123456789abcd{zone}{index:02}"))
+                .node(&name)
+                .zone = zone.into();
         }
         self.run(20);
         (0..dead).for_each(|index| _ = self.kill(&[&format!("{zone}-{index}")]));

@@ -1,6 +1,7 @@
 //! Google's managed instance groups.
 
 mod credentials;
+mod fittings;
 mod life;
 mod sizing;
 

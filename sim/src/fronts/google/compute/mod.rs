@@ -3,6 +3,7 @@
 mod autoscalers;
 mod balancers;
 mod catalogue;
+mod fittings;
 mod list;
 mod mig;
 mod read;
@@ -10,6 +11,7 @@ mod write;
 
 pub(super) use autoscalers::set_mode as set_autoscaler_mode;
 pub(super) use catalogue::check_machine_type;
+pub(super) use fittings::Fittings;
 pub(super) use mig::{Mig, launch, place_of, template_name};
 pub(super) use read::groups_named;
 
@@ -58,6 +60,7 @@ fn method_of(collection: &str, verb: &str, place: &Place) -> Option<Route> {
         ("operations", Place::Zone(_)) => ("zoneOperations", true),
         ("operations", Place::Region(_)) => ("regionOperations", true),
         ("operations", _) => ("globalOperations", true),
+        ("routes", _) => (collection, *place == Place::Global),
         ("instanceTemplates", _) => (collection, !matches!(place, Place::Zone(_))),
         ("machineTypes" | "instances", _) => (collection, matches!(place, Place::Zone(_))),
         ("targetPools" | "forwardingRules", _) => (collection, matches!(place, Place::Region(_))),
@@ -77,6 +80,12 @@ fn method_of(collection: &str, verb: &str, place: &Place) -> Option<Route> {
         (MANAGERS, "setInstanceTemplate") => ("update", Write("setInstanceTemplate", write::set_template)),
         (MANAGERS, "setTargetPools") => ("update", Write("setTargetPools", write::set_target_pools)),
         ("instanceGroups", "setNamedPorts") => ("update", Write("setNamedPorts", write::set_named_ports)),
+        ("routes", "list") => ("list", Read(fittings::list_routes)),
+        ("routes", "insert") => ("create", Write("insert", fittings::insert_route)),
+        ("routes", "delete") => ("delete", Write("delete", fittings::delete_route)),
+        ("disks", "list") => ("list", Read(fittings::list_disks)),
+        ("instances", "attachDisk") => (verb, Write("attachDisk", fittings::attach)),
+        ("instances", "detachDisk") => (verb, Write("detachDisk", fittings::detach)),
         ("instances", "list") => ("list", Read(read::list_vms)),
         ("autoscalers", "list") => ("list", Read(autoscalers::list)),
         ("autoscalers", "get") => ("get", Read(autoscalers::get)),
@@ -96,6 +105,8 @@ fn method_of(collection: &str, verb: &str, place: &Place) -> Option<Route> {
     let (operation, permission) = (format!("{resource}.{verb}"), format!("compute.{resource}.{needs}"));
     let further_permissions: &[_] = match operation.as_str() {
         "autoscalers.patch" => &["compute.autoscalers.get", "compute.instanceGroupManagers.use"],
+        "routes.insert" => &["compute.networks.updatePolicy"],
+        "instances.attachDisk" => &["compute.disks.useReadOnly"],
         _ => &[],
     };
     Some(Route { operation, permission, further_permissions, action })

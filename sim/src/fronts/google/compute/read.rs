@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::list::{self, Filter};
 use super::mig::{instance_id, launch_error};
-use super::{MANAGERS, Mig, resource};
+use super::{MANAGERS, Mig, fittings, resource};
 use crate::cloud::{Change, Exchange, GroupKey, GroupState, Notice, World};
 use crate::fronts::Kind;
 use crate::fronts::google::error::{Error, Result};
@@ -45,13 +45,14 @@ pub(super) fn list_vms(exchange: &Exchange, request: &Request) -> Result<Value> 
             }
             _ => json!({}),
         };
-        let fields = json!({
+        let mut fields = json!({
             "id": instance_id(machine),
             "scheduling": {"onHostMaintenance": "TERMINATE"},
             "resourceStatus": maintenance,
             "creationTimestamp": format!("{:.3}", machine.born.display_with_offset(PACIFIC)),
             "networkInterfaces": [{"name": "nic0", "networkIP": machine.address}],
         });
+        fittings::show(exchange.world, account, &machine.id, &mut fields);
         resource(account, place, "instances", &machine.id, fields)
     });
     list::reply(exchange, request, vms.collect())
