@@ -7,7 +7,7 @@ PINS := environment.yml requirements.txt
 HELM3 := kubernetes-helm=3.19.0
 WANTED := { cat $(PINS); echo $(HELM3); }
 
-.PHONY: bench build demo freeze mutants sandbox test test-alerts test-install lint generate tools rust
+.PHONY: bench build demo freeze mutants sandbox test test-alerts test-install test-oldest lint generate tools rust
 
 build: rust
 	cargo build --workspace
@@ -21,6 +21,12 @@ bench: tools
 
 test: tools
 	cargo test --workspace
+
+# The end-to-end tests on the oldest Kubernetes that the chart accepts.
+test-oldest: tools
+	[ -d $(TOOLS)/oldest ] || "$(CONDA)" create --yes --quiet --prefix "$(abspath $(TOOLS))/oldest" \
+		--override-channels --channel conda-forge kubernetes-server=1.31
+	E2E_KUBERNETES="$(abspath $(TOOLS))/oldest/bin" cargo test --workspace --test e2e
 
 # Breaks the planner in one way after another, and lists what no test notices.
 mutants: tools
@@ -58,6 +64,7 @@ lint: tools
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets -- -D warnings
 	$(TOOLS)/bin/cargo-deny --locked check licenses bans sources
+	$(TOOLS)/bin/actionlint
 	$(TOOLS)/bin/cfn-lint config/aws/*.yaml
 	$(TOOLS)/bin/ruff check --no-cache .
 	$(TOOLS)/bin/ruff format --no-cache --check .
@@ -66,6 +73,9 @@ generate: tools build
 	mkdir -p crds
 	target/debug/machinepool crd > crds/machinepools.yaml
 	cp crds/machinepools.yaml charts/machinepool/crd/
+	mkdir -p charts/machinepool/monitoring
+	cp config/monitoring/alerts.yaml config/monitoring/dashboard.json charts/machinepool/monitoring/
+	target/debug/sim reference
 	$(TOOLS)/bin/helm template machinepool charts/machinepool --namespace machinepool-system \
 		--set crd.install=false,image.repository=registry.example/machinepool > config/base/operator.yaml
 
@@ -83,3 +93,5 @@ tools: rust
 
 rust:
 	@command -v cargo >/dev/null || { echo "Install Rust first: see https://rustup.rs" >&2; exit 1; }
+
+include release.mk

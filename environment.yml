@@ -9,6 +9,7 @@ dependencies:
   - kubernetes-helm=4.2.0
   - prometheus=2.34.0
   - lua=5.5.0
+  - actionlint=1.7.12
   - cargo-deny=0.19.0
   - python=3.12
   - pip

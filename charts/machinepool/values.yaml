@@ -3,9 +3,24 @@ image:
   repository: ""
   # Empty means the chart's appVersion.
   tag: ""
+  # Such as sha256:0123…. With it, the tag is only a name.
+  digest: ""
   pullPolicy: IfNotPresent
   # Names of Secrets in the release's namespace.
   pullSecrets: []
+
+# Set these at the first install: the selector and the Lease follow from them.
+nameOverride: ""
+fullnameOverride: ""
+# For every object.
+commonLabels: {}
+
+serviceAccount:
+  # Without this, annotate your own for `identity` below.
+  create: true
+  # Empty means the name of the Deployment.
+  name: ""
+  annotations: {}
 
 crd:
   # Installs and upgrades the CRD with the release. An uninstall leaves it. Only one release may set this.
@@ -17,8 +32,13 @@ watchNamespace: ""
 selector: ""
 # The namespaces in which the operator may read the Secret that a pool names in credentialsRef.
 secretNamespaces: []
-# Let the operator write Nodes' status, which a gce pool with podRoutes needs.
-podRoutes: false
+rbac:
+  # List volumes and their claims. Without this, a pod that has a claim is not checked for room before a drain.
+  volumes: true
+  # Leave Events on the Nodes and pods of a drain, in any namespace.
+  nodeEvents: true
+  # Write Nodes' status, which a gce pool with podRoutes needs.
+  podRoutes: false
 
 # Keep status fresh, but change nothing in any cloud and drain nothing.
 readOnly: false
@@ -68,6 +88,17 @@ resources:
 listenHost: "[::]"
 # More environment variables, as in a container's spec: a proxy, or a cloud's endpoint.
 env: []
+envFrom: []
+# More flags for `machinepool run`.
+extraArgs: []
+# For a private CA, mount a bundle and name it in SSL_CERT_FILE.
+extraVolumes: []
+extraVolumeMounts: []
+# Both are laid over settings that meet the restricted Pod Security Standard.
+podSecurityContext: {}
+securityContext: {}
+# Empty means different Nodes where that is possible. One without a labelSelector gets the operator's.
+topologySpreadConstraints: []
 podAnnotations: {}
 podLabels: {}
 nodeSelector:
@@ -79,3 +110,26 @@ serviceMonitor:
   # Needs the Prometheus Operator's CRDs.
   enabled: false
   labels: {}
+  # Empty means Prometheus' own.
+  interval: ""
+# The alerts. It needs those CRDs too.
+prometheusRule:
+  enabled: false
+  labels: {}
+# The Grafana dashboard, as a ConfigMap for its sidecar.
+dashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"
+
+networkPolicy:
+  enabled: false
+  # The peers that may read metrics. Empty means any.
+  metricsFrom: []
+  # DNS, the API server and the clouds. Add a rule for a proxy, or for an identity agent on the Node.
+  egress:
+    - ports:
+        - {port: 53, protocol: UDP}
+        - {port: 53, protocol: TCP}
+        - {port: 443, protocol: TCP}
+        - {port: 6443, protocol: TCP}

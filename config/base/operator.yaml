@@ -4,11 +4,11 @@
 apiVersion: v1
 kind: ResourceQuota
 metadata:
-  name: machinepool
+  name: "machinepool"
   namespace: "machinepool-system"
   labels:
+    app.kubernetes.io/instance: machinepool
     app.kubernetes.io/name: machinepool
-    app.kubernetes.io/instance: "machinepool"
 spec:
   hard:
     pods: 1G
@@ -23,17 +23,17 @@ spec:
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
-  name: machinepool
+  name: "machinepool"
   namespace: "machinepool-system"
   labels:
+    app.kubernetes.io/instance: machinepool
     app.kubernetes.io/name: machinepool
-    app.kubernetes.io/instance: "machinepool"
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels:
-      app.kubernetes.io/name: machinepool
+      app.kubernetes.io/name: "machinepool"
       app.kubernetes.io/instance: "machinepool"
 
 ---
@@ -41,11 +41,11 @@ spec:
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: machinepool
+  name: "machinepool"
   namespace: "machinepool-system"
   labels:
+    app.kubernetes.io/instance: machinepool
     app.kubernetes.io/name: machinepool
-    app.kubernetes.io/instance: "machinepool"
 
 ---
 # Source: machinepool/templates/rbac.yaml
@@ -54,8 +54,8 @@ kind: ClusterRole
 metadata:
   name: machinepool-cluster
   labels:
+    app.kubernetes.io/instance: machinepool
     app.kubernetes.io/name: machinepool
-    app.kubernetes.io/instance: "machinepool"
 rules:
   - apiGroups: [""]
     resources: [nodes]
@@ -84,7 +84,7 @@ rules:
   - apiGroups: [""]
     resources: [persistentvolumeclaims, persistentvolumes]
     verbs: [list]
-  # Events go on pools, and on the Nodes and pods of a drain.
+  # Events go on the Nodes and pods of a drain.
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
@@ -100,8 +100,8 @@ kind: ClusterRole
 metadata:
   name: machinepool-pools
   labels:
+    app.kubernetes.io/instance: machinepool
     app.kubernetes.io/name: machinepool
-    app.kubernetes.io/instance: "machinepool"
 rules:
   - apiGroups: [machinepool.dev]
     resources: [machinepools]
@@ -109,6 +109,9 @@ rules:
   - apiGroups: [machinepool.dev]
     resources: [machinepools/status]
     verbs: [patch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
 ---
 # Source: machinepool/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -116,15 +119,15 @@ kind: ClusterRoleBinding
 metadata:
   name: machinepool-cluster
   labels:
+    app.kubernetes.io/instance: machinepool
     app.kubernetes.io/name: machinepool
-    app.kubernetes.io/instance: "machinepool"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: machinepool-cluster
 subjects:
   - kind: ServiceAccount
-    name: machinepool
+    name: "machinepool"
     namespace: "machinepool-system"
 ---
 # Source: machinepool/templates/rbac.yaml
@@ -133,15 +136,15 @@ kind: ClusterRoleBinding
 metadata:
   name: machinepool-pools
   labels:
+    app.kubernetes.io/instance: machinepool
     app.kubernetes.io/name: machinepool
-    app.kubernetes.io/instance: "machinepool"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: machinepool-pools
 subjects:
   - kind: ServiceAccount
-    name: machinepool
+    name: "machinepool"
     namespace: "machinepool-system"
 
 ---
@@ -152,8 +155,8 @@ metadata:
   name: machinepool-autoscaler
   namespace: "kube-system"
   labels:
+    app.kubernetes.io/instance: machinepool
     app.kubernetes.io/name: machinepool
-    app.kubernetes.io/instance: "machinepool"
 rules:
   - apiGroups: [""]
     resources: [configmaps]
@@ -167,8 +170,8 @@ metadata:
   name: machinepool-lease
   namespace: "machinepool-system"
   labels:
+    app.kubernetes.io/instance: machinepool
     app.kubernetes.io/name: machinepool
-    app.kubernetes.io/instance: "machinepool"
 rules:
   # RBAC cannot limit create to a name.
   - apiGroups: [coordination.k8s.io]
@@ -186,15 +189,15 @@ metadata:
   name: machinepool-autoscaler
   namespace: "kube-system"
   labels:
+    app.kubernetes.io/instance: machinepool
     app.kubernetes.io/name: machinepool
-    app.kubernetes.io/instance: "machinepool"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
   name: machinepool-autoscaler
 subjects:
   - kind: ServiceAccount
-    name: machinepool
+    name: "machinepool"
     namespace: "machinepool-system"
 ---
 # Source: machinepool/templates/rbac.yaml
@@ -204,26 +207,26 @@ metadata:
   name: machinepool-lease
   namespace: "machinepool-system"
   labels:
+    app.kubernetes.io/instance: machinepool
     app.kubernetes.io/name: machinepool
-    app.kubernetes.io/instance: "machinepool"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
   name: machinepool-lease
 subjects:
   - kind: ServiceAccount
-    name: machinepool
+    name: "machinepool"
     namespace: "machinepool-system"
 ---
 # Source: machinepool/templates/deployment.yaml
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  name: machinepool
+  name: "machinepool"
   namespace: "machinepool-system"
   labels:
+    app.kubernetes.io/instance: machinepool
     app.kubernetes.io/name: machinepool
-    app.kubernetes.io/instance: "machinepool"
 spec:
   replicas: 2
   strategy:
@@ -232,18 +235,18 @@ spec:
       maxSurge: 1
   selector:
     matchLabels:
-      app.kubernetes.io/name: machinepool
+      app.kubernetes.io/name: "machinepool"
       app.kubernetes.io/instance: "machinepool"
   template:
     metadata:
       labels:
+        app.kubernetes.io/instance: machinepool
         app.kubernetes.io/name: machinepool
-        app.kubernetes.io/instance: "machinepool"
       annotations:
         # An identity is injected when a pod is made, so a change has to replace the pods.
-        checksum/identity: "c1e7b90ffc626a98717866c287511088456ca61fb8091c41f9c0dec7f0c7b226"
+        checksum/identity: "cc173dffd9028d35d1010bf43779c9214a5c1fc8dfa7cabb5389f43602f0cddc"
     spec:
-      serviceAccountName: machinepool
+      serviceAccountName: "machinepool"
       priorityClassName: "system-cluster-critical"
       # A Service named machinepool-something would otherwise set MACHINEPOOL_* variables.
       enableServiceLinks: false
@@ -253,9 +256,9 @@ spec:
           type: RuntimeDefault
       containers:
         - name: operator
-          image: "registry.example/machinepool:0.1.0"
+          image: "registry.example/machinepool:0.2.0"
           imagePullPolicy: IfNotPresent
-          args: [run, --leader-elect]
+          args: ["run","--leader-elect"]
           env:
             - name: MACHINEPOOL_LEASE_NAME
               value: machinepool
@@ -307,9 +310,10 @@ spec:
               memory: 64Mi
           securityContext:
             allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
             capabilities:
-              drop: [ALL]
+              drop:
+              - ALL
+            readOnlyRootFilesystem: true
       topologySpreadConstraints:
         # Only a wish, so that a cluster of one Node can run it.
         - topologyKey: kubernetes.io/hostname
@@ -318,7 +322,7 @@ spec:
           matchLabelKeys: [pod-template-hash]
           labelSelector:
             matchLabels:
-              app.kubernetes.io/name: machinepool
+              app.kubernetes.io/name: "machinepool"
               app.kubernetes.io/instance: "machinepool"
       nodeSelector:
         kubernetes.io/os: linux

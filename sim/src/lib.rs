@@ -10,6 +10,7 @@ mod control_plane;
 mod fronts;
 mod kubelet;
 mod process;
+mod reference;
 mod sandbox;
 mod tools;
 
@@ -22,5 +23,6 @@ pub use control_plane::ControlPlane;
 pub use fronts::{aws_event, shows_a_credential};
 pub use kubelet::{Disruption, HOLD_ANNOTATION, Kubelet};
 pub use process::{Process, free_port};
+pub use reference::reference_pages;
 pub use sandbox::Sandbox;
 pub use tools::{tool, workspace};

@@ -5,7 +5,7 @@ mod demo;
 
 use anyhow::Result;
 use clap::Parser;
-use machinepool_sim::{GroupSpec, Kind, Sandbox};
+use machinepool_sim::{GroupSpec, Kind, Sandbox, reference_pages, workspace};
 
 #[derive(Parser)]
 enum Command {
@@ -13,6 +13,8 @@ enum Command {
     Sandbox,
     /// Tour the product with real kubectl, and clean up
     Demo,
+    /// Write the pages of the manual that follow from the code
+    Reference,
     /// Measure the release binary beside kube-controller-manager
     Bench {
         /// Measure only this
@@ -31,6 +33,10 @@ async fn main() -> Result<()> {
     match Command::parse() {
         Command::Sandbox => sandbox().await,
         Command::Demo => demo::run().await,
+        Command::Reference => {
+            let pages = reference_pages(&workspace().join("target/debug/machinepool"))?;
+            Ok(pages.into_iter().try_for_each(|(path, text)| std::fs::write(workspace().join(path), text))?)
+        }
         Command::Bench { part: Some(Part::Notices) } => bench::notices::measure().await,
         Command::Bench { part: Some(Part::Rollout) } => bench::rollout::measure().await,
         Command::Bench { part: None } => bench::run().await,
@@ -44,6 +50,7 @@ async fn sandbox() -> Result<()> {
         let group = sandbox.cloud.add_group(kind, GroupSpec::default());
         sandbox.add_pool(&format!("{}-workers", kind.name()), &group)?;
     }
+    sandbox.cloud.add_group(Kind::Aws, GroupSpec::tutorial());
     let dir = Sandbox::dir();
     let dir = dir.display();
     println!(

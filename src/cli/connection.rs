@@ -1,6 +1,6 @@
 //! kubectl's flags for choosing a cluster, and pools in it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 use kube::config::{KubeConfigOptions, Kubeconfig};
@@ -28,16 +28,7 @@ pub struct Connection {
 impl Connection {
     /// Returns the cluster, and the namespace in force.
     pub async fn open(&self) -> Result<(Cluster, String)> {
-        let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
-        let config = async {
-            anyhow::Ok(match (&self.kubeconfig, &self.context) {
-                (Some(file), _) => {
-                    Config::from_custom_kubeconfig(Kubeconfig::read_from(file)?, &options).await?
-                }
-                (None, Some(_)) => Config::from_kubeconfig(&options).await?,
-                (None, None) => Config::infer().await?,
-            })
-        };
+        let config = load_config(self.kubeconfig.as_deref(), self.context.clone());
         // A parser goes on to quote the file, which holds credentials.
         let config = config.await.map_err(|error| {
             let cause = error.root_cause().to_string();
@@ -53,6 +44,28 @@ impl Connection {
         let file = self.kubeconfig.iter().map(|file| format!("--kubeconfig={}", file.display()));
         file.chain(self.context.iter().map(|context| format!("--context={context}"))).collect()
     }
+}
+
+/// As kubectl does: `file`, or else those files of `KUBECONFIG` that exist, or else the usual places.
+pub async fn load_config(file: Option<&Path>, context: Option<String>) -> Result<Config> {
+    let listed = std::env::var_os("KUBECONFIG").unwrap_or_default();
+    let listed = std::env::split_paths(&listed).filter(|path| path.exists());
+    let files = file.map_or_else(|| listed.collect(), |file| vec![file.to_owned()]);
+    let options = KubeConfigOptions { context, ..KubeConfigOptions::default() };
+    let mut merged =
+        files.iter().try_fold(Kubeconfig::default(), |all, file| all.merge(Kubeconfig::read_from(file)?))?;
+    for user in merged.auth_infos.iter_mut().filter_map(|user| user.auth_info.as_mut()) {
+        // kubectl drops the line break that a saved token ends in, and the client would send it.
+        let saved = user.token_file.as_ref().and_then(|file| std::fs::read_to_string(file).ok());
+        if let Some(token) = saved.filter(|token| token.trim() != token) {
+            (user.token, user.token_file) = (Some(token.trim().into()), None);
+        }
+    }
+    Ok(match (files.is_empty(), &options.context) {
+        (false, _) => Config::from_custom_kubeconfig(merged, &options).await?,
+        (true, Some(_)) => Config::from_kubeconfig(&options).await?,
+        (true, None) => Config::infer().await?,
+    })
 }
 
 fn namespace(text: &str) -> Result<String, &'static str> {

@@ -1,5 +1,6 @@
 //! `machinepool run`.
 
+use super::connection::load_config;
 use std::collections::HashSet;
 use std::io::IsTerminal;
 use std::net::SocketAddr;
@@ -121,8 +122,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         bail!("--aws-interruption-queue names two queues in {}; give one for each region", queue.region);
     }
     start_log(args.log_format);
-    let config = kube::Config::infer().await.map_err(|error| {
-        let cause = anyhow::Error::new(error).root_cause().to_string();
+    let config = load_config(None, None).await.map_err(|error| {
+        let cause = error.root_cause().to_string();
         anyhow!(
             "no usable kubeconfig ({}); set KUBECONFIG, or run in a pod",
             cause.lines().next().unwrap_or_default()

@@ -905,9 +905,7 @@ spec:
                     x-kubernetes-list-type: map
                     x-kubernetes-validations:
                     - message: give each disk a device name of its own
-                      rule: >-
-                        self.all(one, self.exists_one(other, other.?deviceName.orValue(other.name) ==
-                        one.?deviceName.orValue(one.name)))
+                      rule: "self.all(one, !has(one.deviceName) || self.all(other, one.name == other.name || (has(other.deviceName) ? one.deviceName != other.deviceName : one.deviceName != other.name)))"
                   instanceGroup:
                     description: The managed instance group's name.
                     maxLength: 63
@@ -984,7 +982,6 @@ spec:
                         - message: use an IPv4 range of /8 or smaller, such as 10.244.0.0/16
                           rule: >-
                             isCIDR(self) && cidr(self).ip().family() == 4 && cidr(self).prefixLength() >= 8
-                            && cidr(self) == cidr(self).masked()
                     required:
                     - clusterCIDR
                     type: object

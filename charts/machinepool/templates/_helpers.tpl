@@ -1,18 +1,35 @@
 {{- define "machinepool.name" -}}
-{{- ternary .Release.Name (printf "%s-machinepool" .Release.Name) (contains "machinepool" .Release.Name) | trunc 63 | trimSuffix "-" -}}
+{{- $name := .Values.nameOverride | default "machinepool" }}
+{{- $usual := ternary .Release.Name (printf "%s-%s" .Release.Name $name) (contains $name .Release.Name) }}
+{{- .Values.fullnameOverride | default $usual | trunc 63 | trimSuffix "-" -}}
+{{- end }}
+
+{{/* An upgrade with --reuse-values brings no defaults, so each value that a release adds may be absent. */}}
+{{- define "machinepool.account" -}}
+{{- (.Values.serviceAccount).name | default (include "machinepool.name" .) -}}
 {{- end }}
 
 {{- define "machinepool.selector" -}}
-app.kubernetes.io/name: machinepool
+app.kubernetes.io/name: {{ .Values.nameOverride | default "machinepool" | quote }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{/* Takes root, and more labels. None may replace those of the selector. */}}
+{{- define "machinepool.labels" -}}
+{{- $selector := include "machinepool.selector" .root | fromYaml }}
+{{- merge $selector (.more | default dict) (.root.Values.commonLabels | default dict) | toYaml -}}
 {{- end }}
 
 {{/* The metadata of an object in the release's namespace. */}}
 {{- define "machinepool.metadata" -}}
-name: {{ include "machinepool.name" . }}
-namespace: {{ .Release.Namespace | quote }}
+{{- include "machinepool.metadataWith" (dict "root" .) -}}
+{{- end }}
+
+{{- define "machinepool.metadataWith" -}}
+name: {{ .name | default (include "machinepool.name" .root) | quote }}
+namespace: {{ .root.Release.Namespace | quote }}
 labels:
-  {{- include "machinepool.selector" . | nindent 2 }}
+  {{- include "machinepool.labels" . | nindent 2 }}
 {{- end }}
 
 {{/* A role and its binding. Takes root, the purpose that names its rules, and a namespace unless it is for the whole cluster. */}}
@@ -29,7 +46,7 @@ metadata:
   namespace: {{ quote . }}
   {{- end }}
   labels:
-    {{- include "machinepool.selector" $.root | nindent 4 }}
+    {{- include "machinepool.labels" $ | nindent 4 }}
 {{- if eq $object $kind }}
 rules:
   {{- include (printf "machinepool.rules.%s" $.purpose) $.root | nindent 2 }}
@@ -40,7 +57,7 @@ roleRef:
   name: {{ $name }}
 subjects:
   - kind: ServiceAccount
-    name: {{ include "machinepool.name" $.root }}
+    name: {{ include "machinepool.account" $.root | quote }}
     namespace: {{ $.root.Release.Namespace | quote }}
 {{- end }}
 {{- end }}

@@ -5,5 +5,6 @@
   "helm.sh/resource-policy" "keep"
   "argocd.argoproj.io/sync-options" "Prune=false,Delete=false"
 ) }}
+{{- with .Values.commonLabels }}{{ $_ := set $crd.metadata "labels" . }}{{ end }}
 {{- toYaml $crd }}
 {{- end }}

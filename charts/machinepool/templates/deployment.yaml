@@ -15,21 +15,16 @@ spec:
   template:
     metadata:
       labels:
-        {{- include "machinepool.selector" . | nindent 8 }}
-        {{- if .Values.identity.azure.clientID }}
-        azure.workload.identity/use: "true"
-        {{- end }}
-        {{- with .Values.podLabels }}
-        {{- toYaml . | nindent 8 }}
-        {{- end }}
+        {{- $azure := ternary (dict) (dict "azure.workload.identity/use" "true") (empty .Values.identity.azure.clientID) }}
+        {{- include "machinepool.labels" (dict "root" . "more" (merge $azure (.Values.podLabels | default dict))) | nindent 8 }}
       annotations:
         # An identity is injected when a pod is made, so a change has to replace the pods.
-        checksum/identity: {{ toJson .Values.identity | sha256sum | quote }}
+        checksum/identity: {{ list .Values.identity (.Values.serviceAccount).annotations | toJson | sha256sum | quote }}
         {{- with .Values.podAnnotations }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
     spec:
-      serviceAccountName: {{ include "machinepool.name" . }}
+      serviceAccountName: {{ include "machinepool.account" . | quote }}
       {{- with .Values.priorityClassName }}
       priorityClassName: {{ quote . }}
       {{- end }}
@@ -42,14 +37,17 @@ spec:
       # A Service named machinepool-something would otherwise set MACHINEPOOL_* variables.
       enableServiceLinks: false
       securityContext:
-        runAsNonRoot: true
-        seccompProfile:
-          type: RuntimeDefault
+        {{- $podSecurity := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") }}
+        {{- mergeOverwrite $podSecurity (.Values.podSecurityContext | default dict) | toYaml | nindent 8 }}
       containers:
         - name: operator
-          image: "{{ required "set image.repository: docs/install.md shows how to build and push the image" .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+          image: "{{ required "set image.repository: docs/install.md shows how to build and push the image" .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}{{ with .Values.image.digest }}@{{ . }}{{ end }}"
           imagePullPolicy: {{ .Values.image.pullPolicy }}
-          args: [run, --leader-elect]
+          args: {{ concat (list "run" "--leader-elect") (.Values.extraArgs | default list) | toJson }}
+          {{- with .Values.envFrom }}
+          envFrom:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
           env:
             - name: MACHINEPOOL_LEASE_NAME
               value: {{ include "machinepool.name" . }}
@@ -119,24 +117,28 @@ spec:
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
           securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities:
-              drop: [ALL]
+            {{- $security := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) }}
+            {{- mergeOverwrite $security (.Values.securityContext | default dict) | toYaml | nindent 12 }}
+      {{- $mounts := .Values.extraVolumeMounts | default list }}
+      {{- $volumes := .Values.extraVolumes | default list }}
       {{- if $alibaba.roleARN }}
+      {{- $token := dict "serviceAccountToken" (dict "path" "token" "audience" "sts.aliyuncs.com") }}
+      {{- $mounts = prepend $mounts (dict "name" "alibaba-token" "mountPath" "/var/run/secrets/alibaba" "readOnly" true) }}
+      {{- $volumes = prepend $volumes (dict "name" "alibaba-token" "projected" (dict "sources" (list $token))) }}
+      {{- end }}
+      {{- with $mounts }}
           volumeMounts:
-            - name: alibaba-token
-              mountPath: /var/run/secrets/alibaba
-              readOnly: true
+            {{- toYaml . | nindent 12 }}
+      {{- end }}
+      {{- with $volumes }}
       volumes:
-        - name: alibaba-token
-          projected:
-            sources:
-              - serviceAccountToken:
-                  path: token
-                  audience: sts.aliyuncs.com
+        {{- toYaml . | nindent 8 }}
       {{- end }}
       topologySpreadConstraints:
+        {{- $selector := dict "matchLabels" (include "machinepool.selector" . | fromYaml) }}
+        {{- range .Values.topologySpreadConstraints }}
+        - {{ merge (deepCopy .) (ternary (dict) (dict "labelSelector" $selector) (hasKey . "labelSelector")) | toJson }}
+        {{- else }}
         # Only a wish, so that a cluster of one Node can run it.
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1
@@ -144,7 +146,8 @@ spec:
           matchLabelKeys: [pod-template-hash]
           labelSelector:
             matchLabels:
-              {{- include "machinepool.selector" . | nindent 14 }}
+              {{- include "machinepool.selector" $ | nindent 14 }}
+        {{- end }}
       {{- range $field := list "nodeSelector" "tolerations" "affinity" }}
       {{- with get $.Values $field }}
       {{ $field }}:

@@ -22,15 +22,19 @@
 - apiGroups: [storage.k8s.io]
   resources: [volumeattachments]
   verbs: [list]
+{{- if dig "volumes" true (.Values.rbac | default dict) }}
 # A pod's volumes limit where it would find room.
 - apiGroups: [""]
   resources: [persistentvolumeclaims, persistentvolumes]
   verbs: [list]
-# Events go on pools, and on the Nodes and pods of a drain.
+{{- end }}
+{{- if dig "nodeEvents" true (.Values.rbac | default dict) }}
+# Events go on the Nodes and pods of a drain.
 - apiGroups: [""]
   resources: [events]
   verbs: [create]
-{{- if .Values.podRoutes }}
+{{- end }}
+{{- if (.Values.rbac).podRoutes }}
 # A Node is told that its route is there.
 - apiGroups: [""]
   resources: [nodes/status]
@@ -50,6 +54,9 @@
 - apiGroups: [machinepool.dev]
   resources: [machinepools/status]
   verbs: [patch]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create]
 {{- end }}
 
 {{- define "machinepool.rules.lease" -}}

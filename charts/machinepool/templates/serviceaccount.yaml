@@ -1,5 +1,6 @@
+{{- if dig "create" true (.Values.serviceAccount | default dict) }}
 {{- $identity := .Values.identity }}
-{{- $annotations := dict }}
+{{- $annotations := deepCopy ((.Values.serviceAccount).annotations | default dict) }}
 {{- range $key, $value := dict
   "eks.amazonaws.com/role-arn" $identity.aws.roleARN
   "azure.workload.identity/client-id" $identity.azure.clientID
@@ -11,8 +12,9 @@
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  {{- include "machinepool.metadata" . | nindent 2 }}
+  {{- include "machinepool.metadataWith" (dict "root" . "name" (include "machinepool.account" .)) | nindent 2 }}
   {{- with $annotations }}
   annotations:
     {{- toYaml . | nindent 4 }}
   {{- end }}
+{{- end }}

@@ -15,14 +15,14 @@ spec:
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
-  {{- include "machinepool.metadata" . | nindent 2 }}
-    {{- with .Values.serviceMonitor.labels }}
-    {{- toYaml . | nindent 4 }}
-    {{- end }}
+  {{- include "machinepool.metadataWith" (dict "root" . "more" .Values.serviceMonitor.labels) | nindent 2 }}
 spec:
   selector:
     matchLabels:
       {{- include "machinepool.selector" . | nindent 6 }}
   endpoints:
     - port: http
+      {{- with .Values.serviceMonitor.interval }}
+      interval: {{ quote . }}
+      {{- end }}
 {{- end }}

@@ -21,6 +21,11 @@ pub struct GroupSpec {
 }
 
 impl GroupSpec {
+    /// The group that `docs/tutorial.md` adopts.
+    pub fn tutorial() -> Self {
+        Self { region: Some("eu-west-1".to_owned()), ..Self::new("web", 3) }
+    }
+
     pub fn new(name: &str, size: u32) -> Self {
         let default = Self::default();
         Self { name: name.to_owned(), size, max: size.max(default.max), ..default }

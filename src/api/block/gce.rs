@@ -70,7 +70,7 @@ pub struct PodRoutes {
     /// outside it gets no route.
     #[serde(rename = "clusterCIDR")]
     #[schemars(with = "String", length(max = 18), extend("x-kubernetes-validations" = [{
-        "rule": "isCIDR(self) && cidr(self).ip().family() == 4 && cidr(self).prefixLength() >= 8 && cidr(self) == cidr(self).masked()",
+        "rule": "isCIDR(self) && cidr(self).ip().family() == 4 && cidr(self).prefixLength() >= 8",
         "message": "use an IPv4 range of /8 or smaller, such as 10.244.0.0/16",
     }]))]
     pub cluster_cidr: Ipv4Net,
@@ -220,7 +220,7 @@ impl Names for Gce {
     }
 
     fn pod_range(&self) -> Option<Ipv4Net> {
-        self.pod_routes.as_ref().map(|routes| routes.cluster_cidr)
+        self.pod_routes.as_ref().map(|routes| routes.cluster_cidr.trunc())
     }
 
     fn disks(&self) -> Vec<(&str, &str)> {

@@ -41,6 +41,8 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<Node>> {
         alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MOST_ALIASED },
         // As kubectl reads them.
         legacy_octal_numbers: true,
+        // Only a pool is held to having each key once.
+        duplicate_keys: serde_saphyr::DuplicateKeyPolicy::PassThrough,
         emit_comments: false,
         with_snippet: false,
     };
@@ -87,7 +89,7 @@ impl Node {
     }
 
     pub fn get(&self, key: &str) -> Option<&Self> {
-        self.entries().iter().find(|entry| entry.key == key).map(|entry| &entry.value)
+        self.entries().iter().rfind(|entry| entry.key == key).map(|entry| &entry.value)
     }
 
     pub fn text(&self, key: &str) -> Option<&str> {

@@ -1,6 +1,7 @@
 //! Checks the names and types of a pool's fields, where their lines are still known. The rules on their
 //! values are the API server's.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use kube::api::ObjectMeta;
@@ -38,9 +39,13 @@ impl Survey {
         match (expected, node) {
             ("object", Node::Map(entries)) => {
                 let known = schema["properties"].as_object();
+                let mut keys = HashSet::new();
                 for entry in entries {
                     let path =
                         if path.is_empty() { entry.key.clone() } else { format!("{path}.{}", entry.key) };
+                    if !keys.insert(&entry.key) {
+                        self.mistakes.push((entry.line, format!("duplicate key {path}; keep one")));
+                    }
                     match known.map(|known| known.get(&entry.key).ok_or(known)) {
                         None => self.visit(&entry.value, &schema["additionalProperties"], &path, entry.line),
                         Some(Ok(schema)) => self.visit(&entry.value, schema, &path, entry.line),

@@ -237,12 +237,12 @@ fn in_sync(group: &Group, Stages { ownership, count, .. }: &Stages) -> Finding {
         (None, _) if count.goal.count != count.goal.usual => {
             format!("The group has {}, in place of {}.", machines(count.goal.count), count.goal.usual)
         }
-        (None, Owner::Nobody) => "Following the cloud's count. Set replicas to hold it.".to_owned(),
+        (None, Owner::Nobody) => "Following the cloud's count. Set replicas to own it.".to_owned(),
         (None, _) => format!("The group has {}, as asked.", machines(count.goal.count)),
     };
     let doubt = ownership.failed_look.as_ref();
     let doubt =
-        doubt.map(|why| format!("The look for an autoscaler failed, so the last verdict stands: {why}"));
+        doubt.map(|why| format!("The check for an autoscaler failed, so the last answer stands: {why}"));
     Finding::new(
         Reason::InSync,
         [state].into_iter().chain(group.remark.clone()).chain(doubt).collect::<Vec<_>>().join(" "),

@@ -5,6 +5,7 @@ mod check;
 mod colour;
 mod import;
 mod input;
+mod kubeconfig;
 mod pause;
 mod plan;
 mod plan_deletion;

@@ -22,7 +22,7 @@ fn edits(kind: Kind) -> Value {
         Kind::Eks => {
             json!({"nodeRepairConfig": {"enabled": false}, "taints": [{"key": "nvidia.com/gpu", "value": "a", "effect": "NoSchedule"}]})
         }
-        Kind::Aks => json!({"labels": {"workload": null}, "taints": []}),
+        Kind::Aks => json!({"labels": {"workload": "web"}, "taints": []}),
         Kind::Gke => {
             json!({"tags": [], "management": {"autoRepair": null, "autoUpgrade": true}, "labels": {"a": "b"}})
         }
@@ -51,6 +51,8 @@ pub fn the_production_sample_is_made_edited_in_place_and_copied_by_import(kind: 
     let sample =
         std::fs::read_to_string(workspace().join(format!("config/samples/{name}-production.yaml"))).unwrap();
     let mut spec = serde_saphyr::from_str::<Value>(&sample).unwrap()["spec"].take();
+    // The operator under test has no queue.
+    spec["interruptions"] = Value::Null;
     let (group, pool) = made(kind, rig, "workers", spec.clone());
     pool.wait_size(&group, group.target());
     pool.assert_at_rest(&group);

@@ -9,6 +9,13 @@ use crate::rig::Rig;
 fn the_copies_in_the_chart_and_the_kustomize_base_are_current() {
     let stale = "run `make generate`";
     assert!(read("charts/machinepool/crd/machinepools.yaml") == read("crds/machinepools.yaml"), "{stale}");
+    for file in ["alerts.yaml", "dashboard.json"] {
+        assert!(
+            read(&format!("charts/machinepool/monitoring/{file}"))
+                == read(&format!("config/monitoring/{file}")),
+            "{stale}"
+        );
+    }
     let rendered = Helm::new(4).render(&json!({"crd": {"install": false}})).unwrap();
     assert!(rendered == objects(&read("config/base/operator.yaml")), "{stale}");
     assert_eq!(objects(&read("charts/machinepool/Chart.yaml"))[0]["appVersion"], env!("CARGO_PKG_VERSION"));
@@ -110,4 +117,90 @@ fn secrets_can_be_read_only_by_name_and_only_where_the_values_say() {
     {
         assert!(!can(action), "{action}");
     }
+}
+
+#[test]
+fn what_a_company_demands_reaches_the_objects_and_the_api_server_takes_them() {
+    let digest = format!("sha256:{}", "a".repeat(64));
+    let (volume, mount) =
+        (json!({"name": "ca", "configMap": {"name": "ca"}}), json!({"name": "ca", "mountPath": "/ca"}));
+    let values = json!({
+        "crd": {"install": false}, "image": {"digest": digest}, "nameOverride": "nodes", "fullnameOverride": "keeper",
+        "commonLabels": {"team": "infra", "app.kubernetes.io/name": "ignored"},
+        "serviceAccount": {"name": "pools", "annotations": {"a": "b"}}, "identity": {"aws": {"roleARN": "role"}},
+        "extraVolumes": [volume], "extraVolumeMounts": [mount], "envFrom": [{"secretRef": {"name": "proxy"}}],
+        "extraArgs": ["--label-nodes"], "podSecurityContext": {"fsGroup": 7}, "securityContext": {"readOnlyRootFilesystem": false},
+        "topologySpreadConstraints": [{"topologyKey": "zone", "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}],
+        "networkPolicy": {"enabled": true, "metricsFrom": [{"podSelector": {}}]}, "dashboard": {"enabled": true},
+        "serviceMonitor": {"enabled": true, "interval": "15s"}, "prometheusRule": {"enabled": true},
+    });
+    let rendered = Helm::new(4).render(&values).unwrap();
+    assert_eq!(rendered, Helm::new(3).render(&values).unwrap());
+    for object in &rendered {
+        let (metadata, subject) = (&object["metadata"], &object["subjects"][0]["name"]);
+        assert_eq!(
+            [&metadata["labels"]["team"], &metadata["labels"]["app.kubernetes.io/name"]],
+            ["infra", "nodes"],
+            "{object}"
+        );
+        assert!(
+            metadata["name"].as_str().unwrap().starts_with("keeper") || object["kind"] == "ServiceAccount"
+        );
+        assert!(subject.is_null() || subject == "pools");
+    }
+    let pod = &of_kind(&rendered, "Deployment")["spec"]["template"];
+    let (spec, container) = (&pod["spec"], &pod["spec"]["containers"][0]);
+    assert!(
+        container["image"].as_str().unwrap().ends_with(&format!(":{}@{digest}", env!("CARGO_PKG_VERSION")))
+    );
+    assert_eq!(
+        [&spec["volumes"][0], &container["volumeMounts"][0], &container["envFrom"]],
+        [&volume, &mount, &values["envFrom"]]
+    );
+    assert_eq!(
+        [&spec["serviceAccountName"], &container["args"][2], &pod["metadata"]["labels"]["team"]],
+        ["pools", "--label-nodes", "infra"]
+    );
+    assert_eq!(
+        [&spec["securityContext"]["runAsNonRoot"], &container["securityContext"]["readOnlyRootFilesystem"]],
+        [true, false]
+    );
+    assert_eq!(spec["securityContext"]["fsGroup"], 7);
+    assert_eq!(
+        spec["topologySpreadConstraints"][0]["labelSelector"],
+        of_kind(&rendered, "NetworkPolicy")["spec"]["podSelector"]
+    );
+    assert_eq!(
+        of_kind(&rendered, "ServiceAccount")["metadata"]["annotations"],
+        json!({"a": "b", "eks.amazonaws.com/role-arn": "role"})
+    );
+    assert_eq!(of_kind(&rendered, "ServiceMonitor")["spec"]["endpoints"][0]["interval"], "15s");
+    assert_eq!(
+        of_kind(&rendered, "PrometheusRule")["spec"],
+        objects(&read("config/monitoring/alerts.yaml"))[0]
+    );
+    assert!(
+        of_kind(&rendered, "ConfigMap")["data"]["machinepool.json"]
+            == read("config/monitoring/dashboard.json")
+    );
+
+    let rig = Rig::without_operator();
+    let built_in: Vec<_> =
+        rendered.iter().filter(|it| it["apiVersion"] != "monitoring.coreos.com/v1").collect();
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": built_in}).to_string();
+    let list = list.replace("machinepool-system", &rig.namespace).replace("kube-system", &rig.namespace);
+    rig.kubectl("apply --dry-run=server -f -", &list).unwrap();
+}
+
+#[test]
+fn the_account_and_each_newer_permission_can_be_left_out() {
+    let values = json!({"crd": {"install": false}, "watchNamespace": "infra", "serviceAccount": {"create": false}, "rbac": {"volumes": false, "nodeEvents": false}});
+    let rendered = Helm::new(4).render(&values).unwrap();
+    let rules = of_kind(&rendered, "ClusterRole")["rules"].to_string();
+    assert!(
+        rules.contains("nodes")
+            && !["persistentvolumes", "events", "nodes/status"].iter().any(|it| rules.contains(it)),
+        "{rules}"
+    );
+    assert!(of_kind(&rendered, "ServiceAccount").is_null());
 }

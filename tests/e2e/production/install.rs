@@ -130,3 +130,16 @@ fn start_as_installed(rig: &Rig, namespace: &str, logged: &str) {
     rig.operator.run_as(&deployment);
     rig.operator.start_until(logged);
 }
+
+#[test]
+fn a_drain_goes_on_across_an_upgrade_from_the_first_releases_chart() {
+    let (rig, helm) = (empty_cluster(), Helm::new(4));
+    let values = format!("image.repository=example,secretNamespaces={{{}}}", rig.namespace);
+    helm.run(&rig, &format!("install machinepool tests/charts/machinepool-0.1.0.tgz --set {values}"))
+        .unwrap();
+    wait_for_crd(&rig);
+    crate::released::drain_across(&rig, "0.1.0", || {
+        helm.run(&rig, "upgrade machinepool charts/machinepool --reuse-values").unwrap();
+        start_as_installed(&rig, &rig.namespace, "started");
+    });
+}

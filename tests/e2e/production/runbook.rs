@@ -1,20 +1,78 @@
 //! The pages whose commands are run as they stand.
 
-use machinepool_sim::{GroupSpec, Kind};
+use std::sync::Arc;
+
+use machinepool_sim::{ControlPlane, GroupSpec, Kind, reference_pages};
 use serde_json::json;
 
 use super::tools::{follow_recipe, follow_recipes, read};
 use crate::rig::{Pool, Rig};
 
 #[test]
-fn the_page_names_every_reason() {
-    let (source, page) = (read("src/api/reason.rs"), read("docs/troubleshooting.md"));
-    let variants = source.split_once("pub enum Reason {").unwrap().1.split_once('}').unwrap().0;
-    let reasons: Vec<_> = variants.lines().filter_map(|line| line.trim().strip_suffix(',')).collect();
-    assert!(reasons.contains(&"InSync"));
-    let missing: Vec<_> =
-        reasons.iter().filter(|reason| !page.contains(&format!("| `{reason}` |"))).collect();
-    assert!(missing.is_empty(), "{missing:?}");
+fn the_reference_pages_are_those_that_the_code_gives() {
+    for (path, text) in reference_pages(env!("CARGO_BIN_EXE_machinepool").as_ref()).unwrap() {
+        assert!(read(path) == text, "{path} has drifted: run `make generate`");
+    }
+    assert!(read("docs/reasons.md").contains("| `DeletionProtected` | The cloud protects"));
+}
+
+#[test]
+fn the_tutorial_can_be_followed() {
+    let rig = Rig::on(Arc::new(ControlPlane::start().unwrap()));
+    rig.control_plane.install_crd().unwrap();
+    rig.control_plane.start_controllers().unwrap();
+    rig.operator.set_env("MACHINEPOOL_NAMESPACE", "default").start();
+    let group = rig.group(Kind::Aws, GroupSpec::tutorial());
+    let steps = [
+        "1. Adopt a group",
+        "2. Scale it",
+        "3. Meet a blocked drain",
+        "4. Let it finish",
+        "5. Roll out an image",
+        "6. Repair a machine",
+    ];
+    follow_recipes(&rig, "tutorial", &steps, &[]);
+    assert_eq!((group.target(), group.removals().len()), (3, 5));
+}
+
+#[test]
+fn the_how_tos_can_be_followed() {
+    let rig = Rig::start();
+    let [blue, green] =
+        [("blue", 2), ("green", 0)].map(|(name, size)| rig.group(Kind::Aws, GroupSpec::new(name, size)));
+    blue.set_tag("team", "web");
+    let follow = |heading| {
+        follow_recipe(
+            &rig,
+            "how-to",
+            heading,
+            &[("POOL", "blue"), ("REGION", "us-east-1"), ("TAG", "team=web"), ("POD", "report")],
+        )
+    };
+    follow("Take a group over from Terraform");
+    assert!(rig.cloud.writes().is_empty());
+    let pool = Pool::named(&rig, "blue");
+    follow("Make Flux and Argo CD wait for Nodes");
+    rig.pod("report", &blue.machines()[0].node_name, json!({}));
+    follow("Protect Jobs and local data");
+    rig.pool("green", &green, json!({}));
+    follow("Move to a new pool, blue/green");
+    pool.wait_reason("DrainBlocked");
+    assert_eq!(green.target(), 2);
+    rig.kubectl("delete pod report --wait=false", "").unwrap();
+    pool.wait_size(&blue, 0);
+    follow("Run beside cluster-autoscaler");
+    rig.until_eq(|| blue.bounds(), (2, 50));
+
+    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    let spec = json!({"group": "keda.sh", "scope": "Namespaced", "names": {"kind": "ScaledObject", "plural": "scaledobjects"},
+    "versions": [{"name": "v1alpha1", "served": true, "storage": true, "schema": schema}]});
+    let crd = json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "scaledobjects.keda.sh"}, "spec": spec});
+    rig.kubectl("apply -f -", &crd.to_string()).unwrap();
+    rig.until("KEDA's kind is served", || rig.kubectl("get scaledobjects", "").is_ok());
+    follow("Scale from KEDA");
+    pool.scale(3);
+    pool.wait_size(&blue, 3);
 }
 
 #[test]

@@ -17,6 +17,13 @@ use self::stored::includes;
 use crate::kinds;
 use crate::rig::Rig;
 
+/// Puts back a pool as that release left it in the middle of a drain, and sees the drain through after `upgrade`.
+pub fn drain_across(rig: &Rig, release: &str, upgrade: impl FnOnce()) {
+    let stored: Vec<stored::Stored> =
+        read_values(&workspace().join(format!("tests/released/{release}/pools.jsonl")));
+    replay::one(rig, stored.iter().find(|it| it.scene == stored::Scene::Draining).unwrap(), upgrade);
+}
+
 fn releases() -> Vec<PathBuf> {
     let all = files_in(&workspace().join("tests/released"));
     assert!(!all.is_empty());

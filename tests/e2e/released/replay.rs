@@ -37,6 +37,16 @@ pub fn all(stored: &[Stored]) {
     rig.assert_unharmed(&all[0].group);
 }
 
+pub fn one(rig: &Rig, stored: &Stored, start: impl FnOnce()) {
+    let replay = [Replay::restore(rig, stored)];
+    start();
+    wait_for_two_passes(rig, &replay);
+    replay[0].assert_it_stands(Instant::now());
+    replay[0].let_go();
+    replay[0].assert_it_ends();
+    rig.assert_unharmed(&replay[0].group);
+}
+
 /// The stored status says nothing of whether the present binary has looked. A Node that fails and recovers
 /// shows in it only by a pass, and by the second, the first has sent whatever it would.
 fn wait_for_two_passes(rig: &Rig, all: &[Replay]) {

@@ -41,7 +41,7 @@ fn labels_and_taints_are_whole_lists_and_left_alone_when_unset() {
     assert_eq!(rig.cloud.writes().len(), 2);
 
     pool.edit(FIXTURE.in_block(json!({"definition": {"capacityType": "SPOT"}})));
-    assert!(pool.wait_reason("DefinitionRefused").contains("capacityType is ON_DEMAND in the cloud"));
+    assert!(pool.wait_reason("DefinitionRefused").contains("capacityType from ON_DEMAND to SPOT"));
 }
 
 #[test]
@@ -72,7 +72,7 @@ fn an_arm_node_group_is_made_with_its_ami_type() {
     pool.edit(FIXTURE.in_block(json!({"definition": {"amiType": "AL2099_ARM_64_NVIDIA"}})));
     pool.wait_size(&group, 0);
     pool.edit(FIXTURE.in_block(json!({"definition": {"amiType": "BOTTLEROCKET_ARM_64"}})));
-    assert!(pool.wait_reason("DefinitionRefused").contains("amiType is AL2099_ARM_64_NVIDIA in the cloud"));
+    assert!(pool.wait_reason("DefinitionRefused").contains("amiType from AL2099_ARM_64_NVIDIA to"));
 }
 
 #[test]

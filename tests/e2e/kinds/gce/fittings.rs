@@ -36,10 +36,14 @@ fn both_follow_a_growth_a_rollout_a_shrink_and_a_deletion() {
         rig.cloud.add_gce_disk("models", "us-central1", 10);
         rig.cloud.add_gce_disk("models", "us-central1-c", 10);
         let group = rig.group(Kind::Gce, GroupSpec::new("workers", 2));
-        let sample = std::fs::read_to_string(workspace().join("config/samples/gce-routes-and-disks.yaml")).unwrap();
+        let sample =
+            std::fs::read_to_string(workspace().join("config/samples/gce-routes-and-disks.yaml")).unwrap();
         let mut spec = serde_saphyr::from_str::<Value>(&sample).unwrap()["spec"].take();
         json_patch::merge(&mut spec, &group.spec_block());
-        json_patch::merge(&mut spec, &json!({"replicas": 2, "deletionPolicy": "Delete", "gce": {"podRoutes": {"clusterCIDR": "10.0.0.0/8"}}}));
+        json_patch::merge(
+            &mut spec,
+            &json!({"replicas": 2, "gce": {"podRoutes": {"clusterCIDR": "10.0.0.0/8"}}}),
+        );
         let first = group.machines().swap_remove(0);
         rig.until("its Node", || rig.node(&first.node_name).is_some());
         let plan = pipe(rig, "plan -f -", rig.manifest("workers", &group, spec.clone()).to_string()).exits(1);
@@ -59,13 +63,26 @@ fn both_follow_a_growth_a_rollout_a_shrink_and_a_deletion() {
 
         rig.operator.kill();
         group.replace_machine(&group.machines()[0]);
-        rig.until("another machine", || group.machines().len() == 2 && group.removals().iter().all(|it| group.machines().iter().all(|other| other.id != it.machine.id)));
+        rig.until("another machine", || {
+            group.machines().len() == 2
+                && group
+                    .removals()
+                    .iter()
+                    .all(|it| group.machines().iter().all(|other| other.id != it.machine.id))
+        });
         rig.operator.start();
         wait_fitted(rig, &pool, &group, 2);
 
-        pool.edit(json!({"gce": {"podRoutes": null, "disks": null}}));
-        rig.until("the disks are detached", || group.machines().iter().all(|it| rig.cloud.gce_disks(it).is_empty()));
-        assert!(group.machines().iter().all(|it| rig.node(&it.node_name).unwrap()["metadata"]["labels"][LABEL].is_null()));
+        pool.edit(json!({"deletionPolicy": "Delete", "gce": {"podRoutes": null, "disks": null}}));
+        rig.until("the disks are detached", || {
+            group.machines().iter().all(|it| rig.cloud.gce_disks(it).is_empty())
+        });
+        assert!(
+            group
+                .machines()
+                .iter()
+                .all(|it| rig.node(&it.node_name).unwrap()["metadata"]["labels"][LABEL].is_null())
+        );
         assert_eq!(rig.cloud.gce_routes().len(), 2);
         pool.delete();
         pool.wait_gone();
@@ -106,7 +123,7 @@ fn a_range_or_a_device_name_that_cannot_work_is_refused() {
     let rig = Rig::without_operator();
     let group = rig.cloud.add_group(Kind::Gce, GroupSpec::default());
     for (fields, expected) in [
-        (json!({"podRoutes": {"clusterCIDR": "10.244.0.1/16"}}), "use an IPv4 range"),
+        (json!({"podRoutes": {"clusterCIDR": "10.244.0.0"}}), "use an IPv4 range"),
         (json!({"podRoutes": {"clusterCIDR": "fd00::/48"}}), "use an IPv4 range"),
         (json!({"podRoutes": {"clusterCIDR": "0.0.0.0/0"}}), "use an IPv4 range"),
         (json!({"disks": [{"name": "a"}, {"name": "b", "deviceName": "a"}]}), "a device name of its own"),

@@ -19,7 +19,7 @@ const POOLS: &str = "pools-placeholder";
 /// Rendered once, with names that each test replaces.
 static RENDERED: LazyLock<String> = LazyLock::new(|| {
     let values = format!(
-        "crd.install=false,image.repository=example,secretNamespaces={{{POOLS}}},clusterAutoscalerStatus.namespace={POOLS}"
+        "crd.install=false,rbac.podRoutes=true,image.repository=example,secretNamespaces={{{POOLS}}},clusterAutoscalerStatus.namespace={POOLS}"
     );
     let mut helm = Command::new(tool("helm").unwrap());
     helm.env_clear().current_dir(workspace());
