@@ -2,9 +2,10 @@
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::api::block::{Field, Likeness, Table};
+use crate::cloud::nulls::{pruned, without_nulls};
 use crate::model::{DefinitionDrift, Difference, Export, Fault, version};
 
 const LONGEST_VALUE: usize = 200;
@@ -79,8 +80,7 @@ pub fn text(value: &Value) -> String {
 }
 
 fn spell(value: &Value) -> String {
-    let mut words =
-        if value.is_null() { "unset".to_owned() } else { text(&pruned(value.clone(), Value::is_null)) };
+    let mut words = if value.is_null() { "unset".to_owned() } else { text(&without_nulls(value.clone())) };
     words.truncate(words.floor_char_boundary(LONGEST_VALUE));
     words
 }
@@ -149,17 +149,6 @@ pub fn export<Definition: DeserializeOwned + Serialize>(
         compare(table, &actual, &definition).differences.iter().map(|it| format!("a part of {}", it.field)),
     );
     Some(Box::new(Export { definition, left_out }))
-}
-
-fn pruned(value: Value, is_blank: fn(&Value) -> bool) -> Value {
-    match value {
-        Value::Object(fields) => {
-            let fields = fields.into_iter().map(|(key, value)| (key, pruned(value, is_blank)));
-            Value::Object(fields.filter(|(_, value)| !is_blank(value)).collect::<Map<_, _>>())
-        }
-        Value::Array(items) => items.into_iter().map(|item| pruned(item, is_blank)).collect(),
-        other => other,
-    }
 }
 
 /// The names of the settings that are in use.

@@ -6,9 +6,9 @@ use std::time::Duration;
 use reqwest::header::{HeaderMap, RETRY_AFTER};
 use reqwest::{Client, Method, RequestBuilder, StatusCode, Url};
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 
 use super::call::{LARGEST_REPLY, call, root_cause};
+use crate::cloud::nulls::without_nulls;
 use crate::model::{Fault, FaultKind};
 
 /// It follows no redirect and repeats no request: either could take a token or a write where it should not go.
@@ -95,17 +95,6 @@ impl Reply {
             408 | 500.. => FaultKind::Unreachable,
             _ => FaultKind::Refused,
         }
-    }
-}
-
-fn without_nulls(value: Value) -> Value {
-    match value {
-        Value::Object(fields) => {
-            let present = fields.into_iter().filter(|(_, field)| !field.is_null());
-            present.map(|(name, field)| (name, without_nulls(field))).collect()
-        }
-        Value::Array(items) => items.into_iter().map(without_nulls).collect(),
-        plain => plain,
     }
 }
 

@@ -13,6 +13,7 @@ mod google;
 mod hook;
 mod http;
 mod inspection;
+mod nulls;
 mod poller;
 mod secret;
 mod shapes;

@@ -84,7 +84,7 @@ pub fn decide(pool: &MachinePool, seen: &Seen, memory: &Memory) -> Result<Plan, 
     let sizing = size::next(given, &drain_gate, &count, &journal, trust, &roster);
     let hook = upkeep::hook(given, record, &gates.interrupted, &count.borrowed, &roster)?;
     let upgrade = upkeep::upgrade(given, record, &gates.interrupted, &journal, &count, &roster)?;
-    let fittings = fittings::next(given, &gate, &journal)?;
+    let fittings = fittings::next(given, &gate, &gates, &journal)?;
     let orders = hook.order.iter().chain(&sizing.order).chain(&upkeep.orders).chain(&upgrade.order);
     let orders: Vec<_> = orders.chain(fittings.orders()).collect();
     let dispatch = journal::dispatch(given, &journal, trust, gate.is_open(), &orders, &roster.drained())?;

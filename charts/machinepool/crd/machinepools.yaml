@@ -980,8 +980,7 @@ spec:
                         type: string
                         x-kubernetes-validations:
                         - message: use an IPv4 range of /8 or smaller, such as 10.244.0.0/16
-                          rule: >-
-                            isCIDR(self) && cidr(self).ip().family() == 4 && cidr(self).prefixLength() >= 8
+                          rule: isCIDR(self) && cidr(self).ip().family() == 4 && cidr(self).prefixLength() >= 8
                     required:
                     - clusterCIDR
                     type: object

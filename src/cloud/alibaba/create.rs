@@ -61,7 +61,7 @@ async fn make(
         .with("MaxSize", creation.bounds.max)
         // By default ESS fills the first vSwitch, and uses the others only when that fails.
         .with("MultiAZPolicy", "BALANCE");
-    let params = definition::params(client, definition, |_| true, params).await?;
+    let params = definition::params(client, definition, &[], |_| true, params).await?;
     // A name is unique in its region, so a second request can only be refused.
     let (params, duplicate) = (tags::add_to(params, tags), "InvalidScalingGroupName.Duplicate");
     let made: Option<Made> = client.write_unless("CreateScalingGroup", params, duplicate).await?;

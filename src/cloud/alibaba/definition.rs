@@ -10,7 +10,7 @@ use tokio::sync::OnceCell;
 
 use super::Spec;
 use super::client::Client;
-use super::groups::{self, ScalingGroup};
+use super::groups::{self, Override, ScalingGroup};
 use super::listing::{self, Listed};
 use super::params::Params;
 use super::service::Service;
@@ -19,6 +19,7 @@ use super::template::Template;
 use crate::api::block::Effect;
 use crate::api::block::alibaba::{Definition, LaunchTemplate, TABLE};
 use crate::cloud::definition as fields;
+use crate::cloud::nulls::without_nulls;
 use crate::model::{DefinitionDrift, Difference, Export, Fault};
 
 /// What ESS describes under the name that it is made with, beside the modelled fields.
@@ -140,7 +141,16 @@ impl<'a> Lookups<'a> {
             .iter()
             .filter(|(name, value)| OTHER_SETTINGS.contains(&name.as_str()) && **value != "");
         actual["extra"] = others.map(|(name, value)| (name.clone(), value.clone())).collect();
+        let lists = |name: &'static str| (name, group.rest.get(name).is_some_and(|it| !it[0].is_null()));
         let left_out = fields::in_use([
+            lists("VServerGroups"),
+            lists("AlbServerGroups"),
+            lists("ServerGroups"),
+            lists("DBInstanceIds"),
+            (
+                "SpotPriceLimit",
+                group.launch_template_overrides.iter().any(|it| it.spot_price_limit > Some(0.0)),
+            ),
             ("LoadBalancerIds", !group.load_balancer_ids.is_empty()),
             (
                 "WeightedCapacity",
@@ -175,19 +185,26 @@ fn actual(group: &ScalingGroup, template: Option<&Template>) -> Value {
     actual
 }
 
-/// The `chosen` fields, with names resolved to IDs.
+/// The `chosen` fields, with names resolved to IDs. The list of types is replaced whole, so those that are
+/// `present` bring their price limits along.
 pub async fn params(
     client: &Client,
     wanted: &Definition,
+    present: &[Override],
     chosen: impl Fn(&str) -> bool,
     params: Params,
 ) -> Result<Params, Fault> {
     let (mut stated, mut request) = (json!(wanted), json!({}));
+    let entry = |name: &String| {
+        let same = present.iter().find(|it| it.instance_type.as_ref() == Some(name));
+        let limit = same.and_then(|it| it.spot_price_limit).filter(|limit| *limit > 0.0);
+        without_nulls(json!({"InstanceType": name, "SpotPriceLimit": limit}))
+    };
     stated["launchTemplateOverrides"] = json!(
         wanted
             .launch_template_overrides
             .as_ref()
-            .map(|all| Vec::from_iter(all.iter().map(|it| json!({"InstanceType": it.instance_type}))))
+            .map(|all| Vec::from_iter(all.iter().map(|it| entry(&it.instance_type))))
     );
     let is_plain = |field: &str| !matches!(field, "launchTemplate" | "vSwitches" | "zones" | "vpc");
     fields::write(&TABLE, &stated, |field| is_plain(field) && chosen(field), &mut request);
@@ -217,7 +234,14 @@ pub async fn mend(
     client
         .write(
             "ModifyScalingGroup",
-            params(client, wanted, |field| fields.contains(&field), groups::only(&group.id)).await?,
+            params(
+                client,
+                wanted,
+                &group.launch_template_overrides,
+                |field| fields.contains(&field),
+                groups::only(&group.id),
+            )
+            .await?,
         )
         .await
 }

@@ -54,6 +54,7 @@ pub struct ScalingGroup {
 pub struct Override {
     pub instance_type: Option<String>,
     pub weighted_capacity: Option<u32>,
+    pub spot_price_limit: Option<f64>,
 }
 
 #[derive(Clone, Default, Deserialize)]

@@ -39,7 +39,9 @@ pub async fn change(
     change: &Change,
 ) -> Result<Option<Operation>, Fault> {
     let read: &Properties = group.native.get()?;
-    let (pool, mut properties) = (AgentPool::parse(read)?, Value::Object(read.clone()));
+    // To write the image's version is to ask for a rollback.
+    let kept = read.clone().into_iter().filter(|(name, _)| name != upgrade::IMAGE);
+    let (pool, mut properties) = (AgentPool::parse(read)?, Value::from_iter(kept));
     // Every PUT sets the count. The one that was read may lag, and would have AKS remove machines.
     let (mut count, mut bounds) = (group.target, group.bounds);
     let is_half_upgraded = group.definition.broken_off.is_some();

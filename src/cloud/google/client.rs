@@ -10,10 +10,10 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::credentials::Identity;
 use super::error::{Error, Expected};
-use super::nulls::without_nulls;
 use crate::cloud::budget::Budget;
 use crate::cloud::call::all_pages;
 use crate::cloud::http::{self, Endpoint, Reply};
+use crate::cloud::nulls::without_nulls;
 use crate::cloud::{Depth, Secret};
 use crate::model::{Fault, FaultKind};
 

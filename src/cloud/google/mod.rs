@@ -11,7 +11,6 @@ mod gke;
 mod instance;
 mod link;
 mod manager;
-mod nulls;
 mod operation;
 mod particulars;
 mod role;

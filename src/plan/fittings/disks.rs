@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::{Part, Survey};
+use super::{Part, Survey, member_nodes};
 use crate::api::{Action, Reason};
 use crate::model::{Disks, Fitting, Group, Machine, Mount, Phase};
 use crate::plan::gate::Gate;
@@ -32,7 +32,7 @@ pub fn next(
             survey.steps.extend(labelled.map(|node| Step::LabelDisks(node.id.clone(), Vec::new())));
             return Part { tally: None, ..survey.close(given, gate, journal, Reason::DisksIncomplete, "") };
         }
-        Some(Err(fault)) if fault.is_transient() => {
+        Some(Err(fault)) if fault.is_transient() && !lacks_any(given, group) => {
             return Part { owned, tally: given.status.disks.clone(), ..Part::default() };
         }
         Some(Err(fault)) => survey.troubles.push(format!("the disks cannot be read: {fault}")),
@@ -41,8 +41,8 @@ pub fn next(
             for machine in &group.machines {
                 let mounts = disks.attached.get(&machine.provider_id.key());
                 let is_there = |note: &&String| match mounts {
-                    Some(mounts) => mounts.iter().any(|mount| **note == self::note(&mount.disk, machine)),
-                    None => note.ends_with(&self::note("", machine)),
+                    Some(mounts) => mounts.iter().any(|mount| **note == self::note(mount, machine)),
+                    None => note.ends_with(&life_of(machine)),
                 };
                 kept.extend(owned.iter().filter(is_there).cloned());
                 if let Some(mounts) = mounts.filter(|_| machine.is_member()) {
@@ -64,9 +64,20 @@ pub fn next(
     Part { owned, ..part }
 }
 
-/// Names one attachment. A machine that is made again under its name is another.
-fn note(disk: &str, machine: &Machine) -> String {
-    format!("{disk}@{:.8}", digest(&json!([machine.provider_id.0, machine.incarnation])))
+fn lacks_any(given: &Given, group: &Group) -> bool {
+    let wanted = given.spec.block.names().disks();
+    member_nodes(given, group)
+        .any(|node| wanted.iter().any(|(disk, _)| !node.fittings.disks.iter().any(|it| it == disk)))
+}
+
+/// Names one attachment.
+fn note(mount: &Mount, machine: &Machine) -> String {
+    format!("{}/{}{}", mount.disk, mount.device, life_of(machine))
+}
+
+/// A machine that is made again under its name is another.
+fn life_of(machine: &Machine) -> String {
+    format!("@{:.8}", digest(&json!([machine.provider_id.0, machine.incarnation])))
 }
 
 fn fit(
@@ -80,8 +91,11 @@ fn fit(
 ) {
     let (wanted, name) = (given.spec.block.names().disks(), given.name_of(machine));
     let nodes = given.nodes(&machine.provider_id.key());
+    // The note comes before the attachment, which someone else may have made meanwhile.
     let is_dropped = |mount: &&Mount| {
-        owned.contains(&note(&mount.disk, machine)) && !wanted.contains(&(&mount.disk, &mount.device))
+        mount.is_read_only
+            && owned.contains(&note(mount, machine))
+            && !wanted.contains(&(&mount.disk, &mount.device))
     };
     // The label goes first, so that no pod comes for a disk that is going. A forecast plays no step.
     let is_labelled = |mount: &&Mount| {
@@ -94,15 +108,13 @@ fn fit(
             group,
             Fitting::Detach(machine.clone(), mount.clone()),
             summary,
-            vec![note(&mount.disk, machine)],
+            vec![note(mount, machine)],
         );
     }
     let mut labels = Vec::new();
     for &(disk, device) in &wanted {
-        let (items, mount) = (
-            vec![note(disk, machine)],
-            Mount { disk: disk.to_owned(), device: device.to_owned(), is_read_only: true },
-        );
+        let mount = Mount { disk: disk.to_owned(), device: device.to_owned(), is_read_only: true };
+        let items = vec![note(&mount, machine)];
         let is_moving =
             journal.entries.iter().any(|it| it.flight == Flight::Running && it.write.items == items);
         match mounts.iter().find(|it| it.disk == disk || it.device == device) {

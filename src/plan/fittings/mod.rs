@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::drain::ask;
-use super::gate::{Gate, edit_refused};
+use super::gate::{Gate, Gates, edit_refused};
 use super::given::{Fate, Given};
 use super::journal::{Journal, Order};
 use super::output::{Effects, Step};
@@ -18,7 +18,7 @@ use super::seen::Need;
 use super::words::first_few;
 use crate::api::annotations::{OWNED_DISKS, OWNED_ROUTES};
 use crate::api::{Finding, Reason, Tally};
-use crate::model::{Change, Fitting, Group};
+use crate::model::{Change, Fitting, Group, Node};
 
 /// These keep status small.
 const MOST_AT_ONCE: usize = 10;
@@ -29,6 +29,7 @@ const MOST_NAMED: usize = 20;
 pub struct Fittings {
     pub routes: Part,
     pub disks: Part,
+    pub may_write: bool,
 }
 
 #[derive(Default)]
@@ -53,7 +54,7 @@ struct Survey {
     effects: Effects,
 }
 
-pub fn next(given: &Given, gate: &Gate, journal: &Journal) -> Result<Fittings, Need> {
+pub fn next(given: &Given, writes: &Gate, gates: &Gates, journal: &Journal) -> Result<Fittings, Need> {
     let unchanged = |tally: &Option<Tally>, annotation| Part {
         tally: tally.clone(),
         owned: given.pool.annotation_list(annotation),
@@ -65,12 +66,21 @@ pub fn next(given: &Given, gate: &Gate, journal: &Journal) -> Result<Fittings, N
     let Some(group) =
         given.group().filter(|_| given.fate != Fate::LetsGo && given.seen.edit_refusal.is_none())
     else {
-        return Ok(Fittings { routes, disks });
+        return Ok(Fittings { routes, disks, may_write: false });
     };
+    // The machines that the cloud's own rollout makes need theirs too.
+    let is_rolling = group.bar().is_some_and(|bar| bar.reason == Reason::UpgradeInProgress);
+    let gate = if is_rolling { &gates.interrupted } else { writes };
     Ok(Fittings {
         routes: routes::next(given, group, gate, journal, routes.owned)?,
         disks: disks::next(given, group, gate, journal, disks.owned),
+        may_write: gate.is_open(),
     })
+}
+
+/// A listing that fails in passing is trouble only while one of these waits for it.
+fn member_nodes<'a>(given: &'a Given, group: &'a Group) -> impl Iterator<Item = &'a Node> {
+    group.machines.iter().filter(|it| it.is_member()).filter_map(|it| given.node(&it.provider_id.key()))
 }
 
 impl Fittings {
@@ -120,7 +130,7 @@ impl Survey {
             }
             failing += usize::from(error.is_some());
             if entry.is_some() || orders.len() < failing + MOST_AT_ONCE && failing < MOST_FAILING {
-                orders.push(order);
+                orders.push(Order { passes_obstacle: gate.is_open(), ..order });
             }
         }
         let asking = ask(given, self.steps.into_iter().filter(|_| gate.is_open()));

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use ipnet::Ipv4Net;
 
-use super::{Part, Survey};
+use super::{Part, Survey, member_nodes};
 use crate::api::{Action, Reason};
 use crate::model::{Fitting, Group, Machine, Node, Route, Routes};
 use crate::plan::gate::Gate;
@@ -17,6 +17,9 @@ use crate::plan::seen::Need;
 
 /// Other pools' Nodes wake nobody here.
 const STRANGER_PACE: Duration = Duration::from_secs(10);
+
+/// How long a Node that outlives its place in the group may be NotReady, and keep its route.
+const LONGEST_OUTAGE: Duration = Duration::from_secs(600);
 
 const QUOTA_CURE: &str = "Raise the network's quota of static routes, or give the pods alias IP ranges";
 
@@ -29,10 +32,11 @@ pub fn next(
     mut owned: BTreeSet<String>,
 ) -> Result<Part, Need> {
     let cluster = given.spec.block.names().pod_range();
+    let is_awaited = cluster.is_some() && member_nodes(given, group).any(|node| !node.fittings.is_routed);
     let mut survey = Survey::default();
     match &group.routes {
         None => return Ok(Part { owned, ..Part::default() }),
-        Some(Err(fault)) if fault.is_transient() => {
+        Some(Err(fault)) if fault.is_transient() && !is_awaited => {
             return Ok(Part { owned, tally: given.status.pod_routes.clone(), ..Part::default() });
         }
         Some(Err(fault)) => survey.troubles.push(format!("the routes cannot be read: {fault}")),
@@ -49,6 +53,8 @@ pub fn next(
             let holds_ours =
                 |range: &Ipv4Net| routes.all.iter().any(|it| it.is_ours && range.contains(&it.range));
             owned.retain(|range| is_making || range.parse().is_ok_and(|range| holds_ours(&range)));
+            // A pool that is made anew finds the routes of its forerunner.
+            owned.extend(cluster.filter(holds_ours).map(|range| range.to_string()));
         }
     }
     let is_making = survey.orders.iter().any(|order| order.write.action == Action::Route);
@@ -68,8 +74,9 @@ fn sweep(
     let is_stale = if journal.shows_gone(given, machine) {
         // A machine that was only taken out of the group still has pods.
         let mut nodes = given.nodes(machine).iter().chain(given.strangers()?);
-        let serves =
-            given.fate == Fate::Lives && nodes.any(|node| node.ready && node.provider_id.key() == *machine);
+        let may_run = |node: &Node| node.ready || !given.clock.has_lasted(node.ready_changed, LONGEST_OUTAGE);
+        let serves = given.fate == Fate::Lives
+            && nodes.any(|node| node.provider_id.key() == *machine && may_run(node));
         survey.effects.alarm = survey.effects.alarm.or(given.clock.after(STRANGER_PACE).filter(|_| serves));
         !serves
     } else {

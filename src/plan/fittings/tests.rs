@@ -1,7 +1,8 @@
 use serde_json::json;
 
 use crate::api::annotations::{OWNED_DISKS, OWNED_ROUTES};
-use crate::model::{Disks, Fault, FaultKind, MachineKey, Mount, Progress, Route, Routes};
+use crate::api::{Finding, Reason};
+use crate::model::{Disks, Fault, FaultKind, MachineKey, Mount, Obstacle, Progress, Route, Routes};
 use crate::plan::scene::{Cloud, Scene, held_by_budget, table};
 
 impl Scene {
@@ -48,6 +49,23 @@ impl Scene {
         self.with(|scene| _ = scene.disks().attached.insert(MachineKey::of(machine), vec![mount]))
     }
 
+    fn roll_in_cloud(&mut self) -> &mut Self {
+        let bar = Obstacle::Barred(Finding::new(Reason::UpgradeInProgress, "updating"));
+        self.with(|scene| scene.group.obstacle = Some(bar))
+    }
+
+    fn list_slowly(&mut self) -> &mut Self {
+        self.with(|scene| scene.group.routes = Some(Err(Fault::unreachable("too long"))))
+    }
+
+    /// A machine with a route, which has been taken out of the group and whose Node has just gone NotReady.
+    fn lose_stranger(&mut self) -> &mut Self {
+        let now = self.seen.now;
+        self.register("i-9", "i-9")
+            .with(|scene| (scene.node("i-9").ready, scene.node("i-9").ready_changed) = (false, now));
+        self.routed().route("10.0.9.0/24", "i-9", true)
+    }
+
     fn fitted(&self) -> String {
         let owes = [OWNED_ROUTES, OWNED_DISKS].iter().any(|it| self.pool.annotation(it).is_some());
         format!("{}{}", self.story(), if owes { "; ours" } else { "" })
@@ -70,6 +88,13 @@ fn each_node_gets_a_route_that_lasts_as_long_as_its_machine() {
         ("a wider one is no matter", "InSync; made; ours", |s| s.routed().route("10.0.0.0/8", "i-9", false)),
         ("a stale one goes first", "InSync; delete the route to 10.0.1.0/24; made; ours", |s| s.routed().route("10.0.1.0/24", "i-9", true)),
         ("not while its machine runs outside the group", "InSync; made; ours", |s| s.register("i-9", "i-9").routed().route("10.0.9.0/24", "i-9", true)),
+        ("nor when that is NotReady for a moment", "InSync; made; ours", |s| s.lose_stranger().wait(300)),
+        ("but when it stays so", "InSync; made; delete the route to 10.0.9.0/24; ours", |s| s.lose_stranger().wait(620)),
+        ("an earlier pool's is taken over", "InSync; i-1 is routed; ours", |s| s.routed().route("10.0.1.0/24", "i-1", true)),
+        ("the cloud's own rollout stops none", "UpgradeInProgress; made; ours", |s| s.roll_in_cloud().routed()),
+        ("unless the pool is paused", "Paused", |s| s.pause().roll_in_cloud().routed()),
+        ("a slow listing is reported while a Node waits", "RoutesIncomplete", |s| s.routed().list_slowly()),
+        ("and not otherwise", "InSync; made; ours", |s| s.with(|s| s.node("i-2").fittings.is_routed = true).routed().run(3).list_slowly()),
         ("it stays through a drain", "DrainBlocked; made; try db; ours", |s| s.routed().run(3).put_on_each(|_| held_by_budget("db")).scale(1)),
         ("and goes with the machine", "InSync; made; remove i-1; delete the route to 10.0.1.0/24", |s| s.routed().run(3).scale(1)),
         ("not with the setting", "InSync; made; ours", |s| s.routed().run(3).on_gce(json!({"podRoutes": null}))),
@@ -92,6 +117,8 @@ fn a_disk_is_attached_to_every_machine_and_only_ours_is_detached() {
         ("the label goes first", "InSync; attach disk data to i-1; i-1 has [data]; i-1 has []; detach disk data from i-1", |s| s.with_disk().run(3).on_gce(json!({"disks": null}))),
         ("someone else's attachment stays", "InSync; i-1 has [data]; i-1 has []", |s| s.with_disk().mount("i-1", true).run(3).on_gce(json!({"disks": null}))),
         ("one for writing is reported", "DisksIncomplete", |s| s.with_disk().mount("i-1", false)),
+        ("and stays, though ours was tried first", "DisksIncomplete; attach disk data to i-1; ours",
+            |s| s.cloud(Cloud::Fails(FaultKind::Refused)).with_disk().run(2).mount("i-1", false).on_gce(json!({"disks": [{"name": "data", "deviceName": "other"}]}))),
         ("so is a zone without it", "DisksIncomplete", |s| s.with_disk().with(|s| { let zone = s.machine("i-1").zone.clone(); s.disks().absent.push(("data".into(), zone)) })),
         ("another device name", "InSync; attach disk data to i-1; i-1 has [data]; i-1 has []; detach disk data from i-1; attach disk data to i-1; i-1 has [data]; ours",
             |s| s.with_disk().run(3).on_gce(json!({"disks": [{"name": "data", "deviceName": "other"}]}))),

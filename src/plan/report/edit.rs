@@ -55,15 +55,13 @@ fn confirmation(given: &Given, stages: &Stages) -> [Note; 1] {
 
 fn upkeep(Stages { gate, upkeep, fittings, .. }: &Stages) -> Vec<Note> {
     let list = |list: &BTreeSet<String>| (!list.is_empty()).then(|| serde_json::json!(list).to_string());
-    match gate.is_open() {
-        true => vec![
-            (OWNED_TAGS, list(&upkeep.tags)),
-            (OWNED_LOAD_BALANCERS, list(&upkeep.balancers)),
-            (OWNED_ROUTES, list(&fittings.routes.owned)),
-            (OWNED_DISKS, list(&fittings.disks.owned)),
-        ],
-        false => Vec::new(),
-    }
+    let notes = [
+        (gate.is_open(), OWNED_TAGS, &upkeep.tags),
+        (gate.is_open(), OWNED_LOAD_BALANCERS, &upkeep.balancers),
+        (fittings.may_write, OWNED_ROUTES, &fittings.routes.owned),
+        (fittings.may_write, OWNED_DISKS, &fittings.disks.owned),
+    ];
+    notes.into_iter().filter_map(|(may_write, key, owned)| may_write.then(|| (key, list(owned)))).collect()
 }
 
 fn finalizers(given: &Given, stages: &Stages, parting: &Parting) -> Option<Vec<String>> {

@@ -68,8 +68,16 @@ impl Scene {
 
     /// The cloud takes the upgrade, and ends it like this with the group as it was.
     fn upgrade_ends(&mut self, progress: Progress) -> &mut Self {
+        self.upgrade_reads(Ok(progress))
+    }
+
+    fn refuse_version(&mut self, refusal: Option<&str>) -> &mut Self {
+        self.with(|scene| scene.group.definition.differences[0].refusal = refusal.map(Into::into))
+    }
+
+    fn upgrade_reads(&mut self, progress: Result<Progress, Fault>) -> &mut Self {
         self.cloud(Cloud::StartsOperation).differ("version", Effect::Upgrades).run(2);
-        self.with(|scene| scene.progress = Ok(progress)).differ("version", Effect::Upgrades).run(2);
+        self.with(|scene| scene.progress = progress).differ("version", Effect::Upgrades).run(2);
         self.with(|scene| scene.progress = Ok(Progress::Running { retry_after: None }))
     }
 
@@ -118,6 +126,9 @@ fn a_failed_upgrade_is_not_repeated_in_a_loop() {
         ("and for a window", "RolloutFailed; 1", |s| s.upgrade_fails().windowed(10)),
         ("one that someone has finished is forgotten", "InSync; 1", |s| s.upgrade_fails().with(|s| s.group.definition = Default::default())),
         ("one that was cancelled is left alone", "InSync; 1", |s| s.upgrade_ends(Progress::Cancelled(Fault::refused("no"))).wait(8000)),
+        ("even after a lookup has failed", "InSync; 1", |s| s.upgrade_ends(Progress::Cancelled(Fault::refused("no"))).refuse_version(Some("No.")).run(3).refuse_version(None).wait(60)),
+        ("a refused version does not go out to finish one", "GroupUnhealthy; 1", |s| s.upgrade_fails().break_off().differ("version", Effect::Upgrades).refuse_version(Some("No.")).wait(3600)),
+        ("one that cannot be followed is judged by the group", "RolloutFailed; 1", |s| s.upgrade_reads(Err(Fault::refused("no"))).wait(600)),
         ("one that changes nothing has failed", "RolloutFailed; 1", |s| s.upgrade_ends(Progress::Done).wait(60)),
         ("a pool that it has barred", "RolloutFailed; 1", |s| s.upgrade_fails().break_off()),
         ("is taken up again", "GroupUnhealthy; 2", |s| s.upgrade_fails().break_off().wait(3600)),
@@ -126,7 +137,7 @@ fn a_failed_upgrade_is_not_repeated_in_a_loop() {
     ]);
     let blames = |scene: &Scene| format!("{:?} {}", scene.status().outdated_replicas, scene.message().split(". ").next().unwrap_or_default());
     table(2, blames, &[
-        ("the Nodes' own versions count, and the pod is named", "Some(1) The upgrade failed: PodEvictionFailure (pod default/db)",
+        ("the Nodes' own versions count, and the pod is named", "Some(1) The upgrade failed: PodEvictionFailure (pod apps/db is held)",
             |s| s.with(|s| (s.group.version, s.node("i-1").version) = (Some("1.34".into()), "v1.33.5".into())).put("i-1", held_by_budget("db")).upgrade_fails()),
     ]);
 }

@@ -15,7 +15,7 @@ use crate::plan::clock::retry_pause;
 use crate::plan::count::Count;
 use crate::plan::gate::Gate;
 use crate::plan::given::{Fate, Given};
-use crate::plan::journal::{Journal, Lane, Order};
+use crate::plan::journal::{Flight, Journal, Lane, Order};
 use crate::plan::output::Effects;
 use crate::plan::record::Record;
 use crate::plan::roster::Roster;
@@ -52,13 +52,17 @@ pub fn next(
     let Some(group) = given.group().filter(|_| given.fate == Fate::Lives) else {
         return Ok(Upgrade { status: record.upgrade.clone(), ..Upgrade::default() });
     };
-    let (change, changes) = due(given, group);
+    let due = due(given, group);
+    let is_held = due.is_none();
+    let (change, changes) = due.unwrap_or_default();
     let status = review(given, group, record, journal, &changes)?;
     let is_running = record.writes.iter().any(|it| it.action == Action::Upgrade && it.operation.is_some());
     let has_stopped = status.as_ref().is_some_and(|status| status.failure.is_some() || status.cancelled);
     let is_half_done = group.definition.broken_off.is_some() || given.outdated() > Some(0);
-    let is_upgrading = group.bar().is_some_and(|bar| bar.reason == Reason::UpgradeInProgress);
-    if is_upgrading || changes.is_empty() && !(has_stopped && is_half_done) {
+    if is_held {
+        return Ok(Upgrade { status, ..Upgrade::default() });
+    }
+    if is_upgrading(group) || changes.is_empty() && !(has_stopped && is_half_done) {
         let status = status.filter(|_| is_running || group.obstacle.is_some());
         return Ok(Upgrade { status, ..Upgrade::default() });
     }
@@ -108,16 +112,20 @@ pub fn next(
     Ok(Upgrade { order, status, standing, effects: Effects::alarm(alarm) })
 }
 
-/// What is called for, and its parts in words. They go together, so one that is refused holds the others.
-fn due(given: &Given, group: &Group) -> (model::Upgrade, Vec<String>) {
+fn is_upgrading(group: &Group) -> bool {
+    group.bar().is_some_and(|bar| bar.reason == Reason::UpgradeInProgress)
+}
+
+/// What is called for, and its parts in words. They go together, so there is none if one is refused.
+fn due(given: &Given, group: &Group) -> Option<(model::Upgrade, Vec<String>)> {
     let is_allowed = |it: &&Difference| {
         it.effect == Effect::Upgrades || it.effect == Effect::Recreates && may_recreate(given, group)
     };
     let edits: Vec<_> = group.definition.differences.iter().filter(is_allowed).collect();
     if edits.iter().any(|it| it.refusal.is_some()) {
-        return Default::default();
+        return None;
     }
-    match tags::by_recreation(given, group).filter(|_| edits.is_empty()) {
+    Some(match tags::by_recreation(given, group).filter(|_| edits.is_empty()) {
         Some((tags, items)) => {
             let items = items.iter().map(|item| format!("tag {item}")).collect();
             (model::Upgrade { fields: Vec::new(), tags: Some(tags) }, items)
@@ -126,7 +134,7 @@ fn due(given: &Given, group: &Group) -> (model::Upgrade, Vec<String>) {
             let fields = edits.iter().map(|it| it.field).collect();
             (model::Upgrade { fields, tags: None }, edits.iter().map(ToString::to_string).collect())
         }
-    }
+    })
 }
 
 fn order(given: &Given, group: &Arc<Group>, upgrade: model::Upgrade, changes: &[String]) -> Order {
@@ -162,7 +170,8 @@ fn review(
     if write.is_none() && record.upgrade.is_none() {
         return Ok(None);
     }
-    let tags = group.limits.tags_replace_machines.then_some(&given.spec.tags);
+    // A recreation that has lost its permission is not taken up again.
+    let tags = group.limits.tags_replace_machines.then(|| (&given.spec.tags, may_recreate(given, group)));
     let asked = digest(&json!([given.spec.block.disruptive_fields(), tags]));
     let last = record.upgrade.clone().filter(|last| last.asked == asked);
     let outcome =
@@ -183,6 +192,8 @@ fn review(
         });
     let Some(status) = attempt.or(last) else { return Ok(None) };
     let is_open = status.failure.is_none() && !status.cancelled;
+    let is_followed =
+        journal.entries.iter().any(|it| it.write.action == Action::Upgrade && it.flight == Flight::Running);
     let why = match (outcome, status.ended, &group.definition.broken_off) {
         (Some(Ok(Progress::Failed(fault))), ..) => fault.message.clone(),
         (Some(Ok(Progress::Cancelled(_))), ..) => {
@@ -191,9 +202,14 @@ fn review(
         (Some(Ok(Progress::Done)), ..) => {
             return Ok(Some(UpgradeStatus { ended: Some(given.clock.stamp), ..status }));
         }
+        // The operation is lost, so the group has to tell.
+        (Some(Err(_)), _, None) if !is_followed => {
+            return Ok(Some(UpgradeStatus { ended: Some(given.clock.stamp), ..status }));
+        }
+        (_, Some(_), _) if is_upgrading(group) => return Ok(Some(status)),
         (_, Some(_), _) if status.changes != changes || changes.is_empty() => return Ok(None),
         (_, Some(ended), _) if given.lag_after(ended)?.is_none() => {
-            "the cloud says that it is done, but the group has not changed".to_owned()
+            "it has ended, but the group has not changed".to_owned()
         }
         // Its operation went unseen, as after a restart.
         (_, _, Some(why)) if is_open && !is_flying => why.clone(),

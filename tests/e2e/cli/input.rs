@@ -108,7 +108,7 @@ fn a_mistake_gets_its_place_and_its_cause() {
         (": 2", ": \"2\"", "stdin:9: spec.replicas must be a number"),
         (": 2", ": 2\n  maxReplicas: 1", "stdin:9: cannot apply workers"),
         ("us-east-1", "US East", "stdin:7: cannot apply workers"),
-        (": 2", ": 2\n  replicas: 3", "line 10"),
+        (": 2", ": 2\n  replicas: 3", "stdin:10: duplicate key spec.replicas"),
         ("  replicas", "\treplicas", "found a tab at line"),
         ("MachinePool", "Machinepool", "stdin:1: a pool has apiVersion"),
         ("name: workers", "name: ../nodes", "stdin:4: metadata.name is \"../nodes\""),

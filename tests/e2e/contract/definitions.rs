@@ -27,7 +27,7 @@ fn edits(kind: Kind) -> Value {
             json!({"tags": [], "management": {"autoRepair": null, "autoUpgrade": true}, "labels": {"a": "b"}})
         }
         Kind::Gce => {
-            json!({"targetShape": "ANY", "autoHealingPolicies": [], "namedPorts": [{"name": "https", "port": 30443}]})
+            json!({"targetShape": "ANY", "autoHealingPolicies": [{"healthCheck": "ssh"}], "namedPorts": [{"name": "https", "port": 30443}]})
         }
         Kind::Alibaba => json!({
             "vSwitches": ["vsw-a", "vsw-c"], "launchTemplateOverrides": [{"instanceType": "ecs.g7.xlarge"}], "multiAZPolicy": "COMPOSABLE",
@@ -85,6 +85,10 @@ pub fn the_production_sample_is_made_edited_in_place_and_copied_by_import(kind: 
             .clone()
     };
     let mut original = exported(&group);
+    if kind.kind == Kind::Gce {
+        let delay = &original["spec"]["gce"]["definition"]["autoHealingPolicies"][0]["initialDelaySec"];
+        assert_eq!(delay, 600, "a delay that is no longer stated stays");
+    }
     original["metadata"]["name"] = "workers".into();
     pipe(rig, "plan -f -", original.to_string()).exits(0);
     let (copy, _) = made(kind, rig, "copy", original["spec"].clone());

@@ -198,7 +198,7 @@ fn cluster_autoscalers_status_counts_when_the_group_has_room_to_move() {
         report_groups(&rig, status);
         rig.operator.start();
         rig.polls(&group);
-        pool.wait("the doubt", |pool| pool["status"].to_string().contains("the last verdict stands"));
+        pool.wait("the doubt", |pool| pool["status"].to_string().contains("the last answer stands"));
         pool.wait_ready();
         assert_eq!(pool.annotation(MANAGED_BY).as_deref(), Some("true"));
     }

@@ -57,9 +57,20 @@ fn kubectl_get_and_explain_tell_the_story() {
     let rows: Vec<Vec<_>> = table.lines().map(|row| row.split_whitespace().collect()).collect();
     assert_eq!(
         rows[0],
-        ["NAME", "CLOUD", "DESIRED", "CURRENT", "NODES", "AUTOSCALER", "READY", "REASON", "AGE"]
+        [
+            "NAME",
+            "CLOUD",
+            "DESIRED",
+            "CURRENT",
+            "NODES",
+            "UP-TO-DATE",
+            "AUTOSCALER",
+            "READY",
+            "REASON",
+            "AGE"
+        ]
     );
-    assert_eq!(rows[1][..7], ["workers", "aws", "2", "2", "2", "True", "InSync"]);
+    assert_eq!(rows[1][..8], ["workers", "aws", "2", "2", "2", "2", "True", "InSync"]);
     rig.until("the schema is published", || {
         rig.kubectl("explain mpool.spec.scaleIn.drain", "").is_ok_and(|text| text.contains("disruption"))
     });

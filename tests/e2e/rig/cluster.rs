@@ -19,7 +19,8 @@ impl Rig {
         node["metadata"]["managedFields"].take();
         assert!(!self.is_cordoned(node["metadata"]["name"].as_str().unwrap()), "{node}");
         assert!(
-            !node.to_string().contains("machinepool.dev/") && node["metadata"]["labels"][EXCLUDED].is_null(),
+            !node.to_string().replace("disk.machinepool.dev/", "").contains("machinepool.dev/")
+                && node["metadata"]["labels"][EXCLUDED].is_null(),
             "{node}"
         );
     }

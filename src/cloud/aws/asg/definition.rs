@@ -88,6 +88,10 @@ pub fn export(described: &AutoScalingGroup) -> Option<Box<Export>> {
         *it == LaunchTemplateOverrides::builder().set_instance_type(it.instance_type.clone()).build()
     };
     let distribution = described.mixed_instances_policy().and_then(|it| it.instances_distribution());
+    let reservation =
+        described.capacity_reservation_specification().and_then(|it| it.capacity_reservation_preference());
+    let spread =
+        described.availability_zone_distribution().and_then(|it| it.capacity_distribution_strategy());
     let left_out = definition::in_use([
         ("Overrides other than of the instance type", !template::overrides(described).iter().all(is_plain)),
         ("SpotMaxPrice", distribution.and_then(|it| it.spot_max_price()).is_some_and(|it| !it.is_empty())),
@@ -97,6 +101,15 @@ pub fn export(described: &AutoScalingGroup) -> Option<Box<Export>> {
             distribution
                 .and_then(|it| it.on_demand_allocation_strategy())
                 .is_some_and(|it| it != "prioritized"),
+        ),
+        ("DistributionSegments", distribution.is_some_and(|it| !it.distribution_segments().is_empty())),
+        ("CapacityReservationSpecification", reservation.is_some_and(|it| it.as_str() != "default")),
+        ("AvailabilityZoneDistribution", spread.is_some_and(|it| it.as_str() != "balanced-best-effort")),
+        (
+            "ServiceLinkedRoleARN",
+            described
+                .service_linked_role_arn()
+                .is_some_and(|it| !it.ends_with("/AWSServiceRoleForAutoScaling")),
         ),
         ("TargetGroupARNs", !described.target_group_arns().is_empty()),
         ("LoadBalancerNames", !described.load_balancer_names().is_empty()),

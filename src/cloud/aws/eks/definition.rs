@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
 use aws_sdk_eks::types::{
-    AmiTypes, CapacityTypes, Nodegroup, NodegroupUpdateConfig, NodegroupUpdateStrategies, Taint, TaintEffect,
-    UpdateLabelsPayload, UpdateTaintsPayload,
+    AmiTypes, CapacityTypes, NodeRepairConfig, Nodegroup, NodegroupUpdateConfig, NodegroupUpdateStrategies,
+    Taint, TaintEffect, UpdateLabelsPayload, UpdateTaintsPayload,
 };
 
 use crate::api::block;
@@ -52,6 +52,10 @@ pub fn drift(described: &Nodegroup, wanted: &Definition) -> DefinitionDrift {
     let mut stated = json!(wanted);
     definition::state_taint_values(&mut stated);
     let mut drift = definition::compare(&TABLE, &stated, &actual(described));
+    let is_other = ["launchTemplate.name", "launchTemplate.id"].iter().any(|field| drift.of(field).is_some());
+    if let Some(edit) = drift.of_mut("launchTemplate.version").filter(|_| is_other) {
+        edit.refusal = Some("It is a version of another template than the group's.".into());
+    }
     if has_custom_image(described) {
         let versions = [("version", &wanted.version), ("releaseVersion", &wanted.release_version)];
         drift.differences.retain(|it| versions.iter().all(|(field, _)| it.field != *field));
@@ -83,7 +87,10 @@ pub fn export(described: &Nodegroup) -> Option<Box<Export>> {
     let is_usual = |it: &NodegroupUpdateConfig| {
         it.max_unavailable == Some(1) && it.update_strategy != Some(NodegroupUpdateStrategies::Minimal)
     };
+    let is_switch =
+        |it: &NodeRepairConfig| *it == NodeRepairConfig::builder().set_enabled(it.enabled).build();
     let left_out = definition::in_use([
+        ("nodeRepairConfig's limits and overrides", !described.node_repair_config().is_none_or(is_switch)),
         ("remoteAccess", described.remote_access.is_some()),
         ("updateConfig", !described.update_config().is_none_or(is_usual)),
         ("warmPoolConfig", described.warm_pool_config.is_some()),

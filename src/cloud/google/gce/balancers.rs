@@ -14,8 +14,8 @@ use crate::api::block::gce::{Gce, IpProtocol, LoadBalancer};
 use crate::cloud::google::client::Client;
 use crate::cloud::google::link::{self, Link};
 use crate::cloud::google::manager::Manager;
-use crate::cloud::google::nulls::without_nulls;
 use crate::cloud::google::operation::Write;
+use crate::cloud::nulls::without_nulls;
 use crate::model::{Balancer, Fault};
 
 const POOLS: &str = "targetPools";

@@ -9,6 +9,7 @@ use crate::cloud::google::client::{Api, Client};
 use crate::cloud::google::link::{self, GLOBAL, Link};
 use crate::cloud::google::manager::{MANAGERS, Manager};
 use crate::cloud::google::operation::Write;
+use crate::cloud::nulls::without_nulls;
 use crate::model::{Creation, DefinitionDrift, Export, Fault};
 
 /// Compute Engine appends a hyphen and four characters.
@@ -51,7 +52,14 @@ pub fn create(block: &Gce, creation: &Creation) -> Result<Write, Fault> {
 
 /// One request at a time, since each changes the group's fingerprint.
 pub fn redefine(block: &Gce, manager: &Manager, fields: &[&str]) -> Result<Write, Fault> {
-    let (stated, link) = (stated(&block.project, definition_in(block)?)?, &manager.link);
+    let (mut stated, link) = (stated(&block.project, definition_in(block)?)?, &manager.link);
+    // A patch replaces the whole list. With no delay, machines that are still booting would be made again.
+    if let Some(policy) =
+        stated.pointer_mut("/autoHealingPolicies/0").filter(|it| it["initialDelaySec"].is_null())
+    {
+        policy["initialDelaySec"] = manager.auto_healing_policies[0]["initialDelaySec"].clone();
+        *policy = without_nulls(policy.take());
+    }
     let only = |field: &str| json!({field: stated[field]});
     Ok(if fields.contains(&"instanceTemplate") {
         Write::method("instanceGroupManagers.setInstanceTemplate", link).body(only("instanceTemplate"))

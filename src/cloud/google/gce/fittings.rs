@@ -63,13 +63,13 @@ pub async fn look_up(
             None
         }
     };
-    let own = in_time(async {
-        let vms = vms::read(client, &group.machines).await?;
-        Ok((disks::read(client, block, &group.machines, &vms).await, vms))
-    });
-    let (listed, own) = tokio::join!(listed, own);
-    let (disks, vms) =
-        own.map_or_else(|fault| (Err(fault.clone()), Err(fault)), |(disks, vms)| (disks, Ok(vms)));
+    let own = async {
+        match in_time(vms::read(client, &group.machines)).await {
+            Ok(vms) => (in_time(disks::read(client, block, &group.machines, &vms)).await, Ok(vms)),
+            Err(fault) => (Err(fault.clone()), Err(fault)),
+        }
+    };
+    let (listed, (disks, vms)) = tokio::join!(listed, own);
     let view = |listed: &Result<Vec<_>, Fault>| {
         Ok(routes::view(listed.as_ref().map_err(Clone::clone)?, manager, vms.as_ref().map_err(Clone::clone)?))
     };

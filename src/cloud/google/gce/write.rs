@@ -9,9 +9,9 @@ use super::{Found, balancers, definition, fittings};
 use crate::api::block::gce::Gce;
 use crate::cloud::google::client::Api;
 use crate::cloud::google::manager::Manager;
-use crate::cloud::google::nulls::without_nulls;
 use crate::cloud::google::operation::Write;
 use crate::cloud::hook;
+use crate::cloud::nulls::without_nulls;
 use crate::model::{Change, Fault, Group, Resize};
 
 pub fn change(block: &Gce, group: &Group, change: &Change) -> Result<Vec<Write>, Fault> {

@@ -11,8 +11,8 @@ use crate::api::block::{self, TaintEffect};
 use crate::cloud::definition as fields;
 use crate::cloud::google::client::{Api, Client};
 use crate::cloud::google::error::Expected;
-use crate::cloud::google::nulls::without_nulls;
 use crate::cloud::google::operation::Write;
+use crate::cloud::nulls::without_nulls;
 use crate::model::{Creation, DefinitionDrift, Export, Fault};
 
 /// GKE puts this key on a gVisor node pool, and refuses a request that names it.

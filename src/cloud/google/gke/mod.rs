@@ -19,8 +19,8 @@ use super::client::{Api, Client};
 use super::error::Expected;
 use super::link::Link;
 use super::manager::Manager;
-use super::nulls::without_nulls;
 use crate::api::block::gke::Gke;
+use crate::cloud::nulls::without_nulls;
 use crate::model::{Bounds, Fault};
 
 /// What a write needs from the read that it rests on.

@@ -12,9 +12,9 @@ use crate::api::block::gke::Gke;
 use crate::cloud::google::client::Api;
 use crate::cloud::google::error::Expected;
 use crate::cloud::google::manager::Manager;
-use crate::cloud::google::nulls::without_nulls;
 use crate::cloud::google::operation::Write;
 use crate::cloud::hook;
+use crate::cloud::nulls::without_nulls;
 use crate::model::{Bounds, Change, Fault, FaultKind, Group, Resize, Upgrade};
 
 pub fn change(block: &Gke, group: &Group, change: &Change) -> Result<Vec<Write>, Fault> {

@@ -53,7 +53,7 @@ fn either_verdict_outlasts_a_denied_read_and_a_restart() {
     scaled_pool.wait_ready();
 
     rig.cloud.inject(Fault::Forbidden, Scope::operation("DescribePolicies"));
-    scaled_pool.wait("its doubt", |pool| pool["status"].to_string().contains("the last verdict stands"));
+    scaled_pool.wait("its doubt", |pool| pool["status"].to_string().contains("the last answer stands"));
     rig.operator.start();
 
     scaled.set_target(3);

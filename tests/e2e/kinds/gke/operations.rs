@@ -105,7 +105,8 @@ fn a_tag_waits_until_the_node_pool_is_empty_while_scaling_goes_on() {
         pool.edit(json!({"replicas": 0, "scaleIn": {"drain": "Skip", "maxParallel": 3}}));
         pool.wait_size(&group, 0);
         assert_eq!(group.tags()["team"], "data");
-        assert!(group.removals().iter().all(|removal| removal.cause == Cause::ByName));
+        let removals = group.removals();
+        assert!(removals.iter().all(|removal| removal.cause == Cause::ByName), "{removals:?}");
     });
 }
 
