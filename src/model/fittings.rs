@@ -22,6 +22,8 @@ pub struct Route {
     pub machine: Option<MachineKey>,
     /// The operator made it for this group.
     pub is_ours: bool,
+    /// The cloud says that its machine does not exist.
+    pub leads_nowhere: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -58,6 +60,7 @@ impl Group {
                     range,
                     machine: Some(machine.provider_id.key()),
                     is_ours: true,
+                    leads_nowhere: false,
                 });
             }
             (Fitting::Unroute(name), Some(Ok(routes)), _) => routes.all.retain(|route| route.name != name),

@@ -35,7 +35,7 @@ impl GroupState {
             ending: None,
             ..self.upgrade.clone()
         };
-        self.knobs.surge = 1;
+        self.knobs.surge = u32::from(!self.machines.is_empty());
     }
 
     pub(crate) fn runs_upgrade(&self) -> bool {
@@ -45,7 +45,7 @@ impl GroupState {
     /// One that does not end well leaves its extra machine for the front to deal with.
     pub(super) fn advance_upgrade(&mut self) {
         let is_settled = self.machines.iter().all(|it| it.state == MachineState::Running)
-            && self.machines.len() > self.target() as usize;
+            && self.machines.len() >= (self.target() + self.knobs.surge) as usize;
         let Some(old) = self.upgrade.old.as_mut().filter(|_| is_settled) else { return };
         match (self.upgrade.doom.clone().filter(|_| self.upgrade.has_begun), old.pop()) {
             (None, Some(machine)) => {

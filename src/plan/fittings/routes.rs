@@ -18,9 +18,6 @@ use crate::plan::seen::Need;
 /// Other pools' Nodes wake nobody here.
 const STRANGER_PACE: Duration = Duration::from_secs(10);
 
-/// How long a Node that outlives its place in the group may be NotReady, and keep its route.
-const LONGEST_OUTAGE: Duration = Duration::from_secs(600);
-
 const QUOTA_CURE: &str = "Raise the network's quota of static routes, or give the pods alias IP ranges";
 
 /// `owned` are the cluster ranges in which we may have routes.
@@ -74,9 +71,9 @@ fn sweep(
     let is_stale = if journal.shows_gone(given, machine) {
         // A machine that was only taken out of the group still has pods.
         let mut nodes = given.nodes(machine).iter().chain(given.strangers()?);
-        let may_run = |node: &Node| node.ready || !given.clock.has_lasted(node.ready_changed, LONGEST_OUTAGE);
         let serves = given.fate == Fate::Lives
-            && nodes.any(|node| node.provider_id.key() == *machine && may_run(node));
+            && !route.leads_nowhere
+            && nodes.any(|node| node.provider_id.key() == *machine);
         survey.effects.alarm = survey.effects.alarm.or(given.clock.after(STRANGER_PACE).filter(|_| serves));
         !serves
     } else {

@@ -30,6 +30,7 @@ impl Scene {
             range: range.parse().unwrap(),
             machine: Some(MachineKey::of(machine)),
             is_ours,
+            leads_nowhere: false,
         };
         self.with(|scene| scene.routes().all.push(route))
     }
@@ -58,11 +59,9 @@ impl Scene {
         self.with(|scene| scene.group.routes = Some(Err(Fault::unreachable("too long"))))
     }
 
-    /// A machine with a route, which has been taken out of the group and whose Node has just gone NotReady.
+    /// A machine with a route, which has been taken out of the group and whose Node is NotReady.
     fn lose_stranger(&mut self) -> &mut Self {
-        let now = self.seen.now;
-        self.register("i-9", "i-9")
-            .with(|scene| (scene.node("i-9").ready, scene.node("i-9").ready_changed) = (false, now));
+        self.register("i-9", "i-9").node("i-9").ready = false;
         self.routed().route("10.0.9.0/24", "i-9", true)
     }
 
@@ -88,8 +87,8 @@ fn each_node_gets_a_route_that_lasts_as_long_as_its_machine() {
         ("a wider one is no matter", "InSync; made; ours", |s| s.routed().route("10.0.0.0/8", "i-9", false)),
         ("a stale one goes first", "InSync; delete the route to 10.0.1.0/24; made; ours", |s| s.routed().route("10.0.1.0/24", "i-9", true)),
         ("not while its machine runs outside the group", "InSync; made; ours", |s| s.register("i-9", "i-9").routed().route("10.0.9.0/24", "i-9", true)),
-        ("nor when that is NotReady for a moment", "InSync; made; ours", |s| s.lose_stranger().wait(300)),
-        ("but when it stays so", "InSync; made; delete the route to 10.0.9.0/24; ours", |s| s.lose_stranger().wait(620)),
+        ("nor when that is NotReady", "InSync; made; ours", |s| s.lose_stranger().wait(300)),
+        ("but once it has ended", "InSync; made; delete the route to 10.0.9.0/24; ours", |s| s.lose_stranger().run(3).with(|s| s.routes().all[0].leads_nowhere = true)),
         ("an earlier pool's is taken over", "InSync; i-1 is routed; ours", |s| s.routed().route("10.0.1.0/24", "i-1", true)),
         ("the cloud's own rollout stops none", "UpgradeInProgress; made; ours", |s| s.roll_in_cloud().routed()),
         ("unless the pool is paused", "Paused", |s| s.pause().roll_in_cloud().routed()),

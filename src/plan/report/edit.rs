@@ -61,7 +61,7 @@ fn upkeep(Stages { gate, upkeep, fittings, .. }: &Stages) -> Vec<Note> {
         (fittings.may_write, OWNED_ROUTES, &fittings.routes.owned),
         (fittings.may_write, OWNED_DISKS, &fittings.disks.owned),
     ];
-    notes.into_iter().filter_map(|(may_write, key, owned)| may_write.then(|| (key, list(owned)))).collect()
+    notes.into_iter().filter(|(may_write, ..)| *may_write).map(|(_, key, owned)| (key, list(owned))).collect()
 }
 
 fn finalizers(given: &Given, stages: &Stages, parting: &Parting) -> Option<Vec<String>> {

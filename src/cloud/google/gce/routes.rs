@@ -27,6 +27,14 @@ pub struct Listed {
     dest_range: String,
     network: Link,
     next_hop_instance: Option<Link>,
+    #[serde(default)]
+    warnings: Vec<Warning>,
+}
+
+#[derive(Deserialize)]
+struct Warning {
+    #[serde(default)]
+    code: String,
 }
 
 /// The routes that begin as one of the `ranges` does. A filter cannot compare ranges.
@@ -47,8 +55,15 @@ pub fn view(listed: &[Listed], manager: &Manager, vms: &Vms) -> Routes {
             MachineKey::of(&format!("gce://{}/{}/{}", manager.link.project, hop.location, hop.name))
         };
         let machine = route.next_hop_instance.as_ref().map(key);
-        Some(Route { name: route.name.clone(), range: route.dest_range.parse().ok()?, machine, is_ours })
-            .filter(|_| is_ours || is_near)
+        let leads_nowhere = route.warnings.iter().any(|it| it.code == "NEXT_HOP_INSTANCE_NOT_FOUND");
+        Some(Route {
+            name: route.name.clone(),
+            range: route.dest_range.parse().ok()?,
+            machine,
+            is_ours,
+            leads_nowhere,
+        })
+        .filter(|_| is_ours || is_near)
     });
     let unfit = vms.iter().filter_map(|(key, vm)| {
         let is_shared = vm.network().is_some_and(|it| !it.is_same(&Link::new(&manager.link.project, GLOBAL, "networks", &it.name)));

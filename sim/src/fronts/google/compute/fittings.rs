@@ -43,8 +43,13 @@ pub(super) fn show(world: &World, account: &str, machine: &str, vm: &mut Value) 
 }
 
 pub(super) fn list_routes(exchange: &Exchange, request: &Request) -> Result<Value> {
-    let view =
-        |(name, route): (String, Value)| resource(&request.account, &Place::Global, "routes", &name, route);
+    let view = |(name, mut route): (String, Value)| {
+        let hop: Vec<_> = route["nextHopInstance"].as_str().unwrap_or_default().rsplit('/').collect();
+        if matches!(hop[..], [machine, _, zone, ..] if !has_machine(exchange.world, zone, machine)) {
+            route["warnings"] = json!([{"code": "NEXT_HOP_INSTANCE_NOT_FOUND"}]);
+        }
+        resource(&request.account, &Place::Global, "routes", &name, route)
+    };
     list::reply(exchange, request, state(exchange.world).routes.into_iter().map(view).collect())
 }
 
