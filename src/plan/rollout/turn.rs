@@ -132,8 +132,15 @@ pub fn take<'a>(
     let growth = if may_grow { pace.surge.saturating_sub(census.ending) } else { 0 };
     let effects =
         Effects::alarm(given.clock.after(RECHECK).filter(|_| !passed_over.is_empty() || shortfall.is_some()));
+    // A machine counts as replaced once it is terminating, though it is due until it is gone.
+    let is_left = |it: &&Candidate| {
+        roster
+            .departures
+            .iter()
+            .all(|other| other.key != it.want.machine || other.stage != Stage::Terminating)
+    };
     let status = RolloutStatus {
-        remaining: number(going.len() + idle.len() + waiting.len()),
+        remaining: number(going.len() + idle.iter().chain(&waiting).filter(is_left).count()),
         outdated: status.outdated || waiting.iter().any(|it| it.want.cause == Cause::Outdated),
         passed_over: number(passed_over.len()),
         passed_over_because: Some(first_few(passed_over)).filter(|few| !few.is_empty()),

@@ -41,7 +41,7 @@ impl Candidate<'_> {
             Rank::Due => "it was to be replaced",
             Rank::Ordinary if self.machine.outdated => "outdated, and in the fullest zone",
             Rank::Ordinary => "the emptiest in the fullest zone",
-            Rank::Unevictable => "no Node is free to be drained",
+            Rank::Unevictable => "every Node has a pod that blocks its drain",
             Rank::Operators => "the operator's own, and the last",
         }
     }

@@ -19,7 +19,7 @@ const PRECISION: Duration = Duration::from_mins(1);
 pub fn by_template(given: &Given, machines: &[&Machine]) -> Due {
     let is_asked_for = given.spec.rollout().outdated == Remedy::Replace;
     let outdated = machines.iter().copied().filter(|machine| is_asked_for && given.is_outdated(machine));
-    Due::of(outdated, Cause::Outdated, "the group no longer launches its like")
+    Due::of(outdated, Cause::Outdated, "it is outdated")
 }
 
 pub fn by_birth(given: &Given, machines: &[&Machine]) -> Result<Due, Need> {

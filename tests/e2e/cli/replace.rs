@@ -1,3 +1,4 @@
+use machinepool_sim::{GroupSpec, Kind};
 use serde_json::json;
 
 use super::{pipe, run};
@@ -72,4 +73,16 @@ fn plan_shows_what_switching_repair_on_would_replace() {
         pipe(&rig, "plan -f -", &manifest).exits(1).prints(expected);
     }
     assert!(rig.cloud.writes().is_empty());
+}
+
+#[test]
+fn a_machine_that_is_slow_to_go_is_not_both_done_and_left() {
+    let rig = Rig::start();
+    let group = rig.group(Kind::Gke, GroupSpec::new("workers", 2));
+    rig.pool("workers", &group, json!({"replicas": 2, "rollout": {"minReady": "0s"}})).wait_size(&group, 2);
+
+    let ran = run(&rig, "replace --pool workers -w --timeout 90s").exits(0).says("1 done");
+    for (_, progress) in ran.err.lines().filter_map(|line| line.split_once("rollout: ")) {
+        assert_eq!(progress.split(' ').flat_map(str::parse::<u32>).sum::<u32>(), 2, "{}", ran.err);
+    }
 }
