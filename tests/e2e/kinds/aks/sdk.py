@@ -44,6 +44,8 @@ def unchanged(pool):
 
 def edit(name, **changes):
     pool = pools.get(resource_group, cluster, name)
+    # Azure's reference says that to set this is to ask for a rollback.
+    pool.properties.node_image_version = None
     for field, value in changes.items():
         setattr(pool.properties, field, value)
     send(pools.begin_create_or_update, name, pool, **unchanged(pool))
