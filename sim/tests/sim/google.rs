@@ -35,7 +35,7 @@ async fn googles_client_drives_instance_groups_and_node_pools_within_the_discove
 
     cloud.check_google_traffic().await?;
     assert_eq!(causes(&group), [Cause::ByName, Cause::ByNumber, Cause::GroupDeleted]);
-    let of_pool = [[Cause::ByName, Cause::ByNumber], [Cause::Replaced; 2], [Cause::GroupDeleted; 2]];
+    let of_pool = [&[Cause::ByName, Cause::ByNumber][..], &[Cause::Replaced; 3], &[Cause::GroupDeleted; 2]];
     assert_eq!(causes(&pool), of_pool.concat());
     let call = cloud.writes().into_iter().rfind(|call| call.operation.ends_with("deleteInstances")).unwrap();
     assert_eq!(call.groups, ["nodes"]);
