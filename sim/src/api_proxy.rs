@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::Result;
 use axum::Router;
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::extract::{Request, State};
 use axum::http::{Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
-use futures::StreamExt;
+use futures::{StreamExt, TryStreamExt};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
 use parking_lot::Mutex;
@@ -36,6 +37,7 @@ struct Shared {
     failing: Mutex<(&'static str, u32)>,
     held: watch::Sender<Option<&'static str>>,
     requests: Mutex<Vec<(Method, Uri)>>,
+    bytes: Arc<AtomicUsize>,
 }
 
 struct Watch {
@@ -64,6 +66,7 @@ impl ApiProxy {
             failing: Mutex::default(),
             held: watch::Sender::default(),
             requests: Mutex::default(),
+            bytes: Arc::default(),
         });
 
         let listener = TcpListener::bind("127.0.0.1:0").await?;
@@ -119,6 +122,11 @@ impl ApiProxy {
         matching.map(|(_, uri)| uri.to_string()).collect()
     }
 
+    /// The size of all the bodies so far, in both directions.
+    pub fn bytes(&self) -> usize {
+        self.state.bytes.load(Ordering::Relaxed)
+    }
+
     /// Ends every open watch.
     pub fn cut(&self) {
         for watch in self.state.watches.lock().drain(..) {
@@ -155,7 +163,11 @@ async fn forward(state: &Shared, request: Request) -> Result<Response> {
         state.watches.lock().push(Watch { path: head.uri.path().to_owned(), fate: fate.clone() });
     }
     let body = axum::body::to_bytes(body, LARGEST_REQUEST).await?.to_vec();
-    let reply = state.upstream.send(Request::from_parts(head, body.into())).await?.map(Body::new);
+    let bytes = state.bytes.clone();
+    bytes.fetch_add(body.len(), Ordering::Relaxed);
+    let count = move |chunk: &Bytes| _ = bytes.fetch_add(chunk.len(), Ordering::Relaxed);
+    let reply = state.upstream.send(Request::from_parts(head, body.into())).await?;
+    let reply = reply.map(|body| Body::from_stream(Body::new(body).into_data_stream().inspect_ok(count)));
     if !is_watch {
         return Ok(reply);
     }

@@ -17,15 +17,9 @@ enum Command {
     Reference,
     /// Measure the release binary beside kube-controller-manager
     Bench {
-        /// Measure only this
-        part: Option<Part>,
+        /// Measure only these
+        parts: Vec<bench::Part>,
     },
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Part {
-    Notices,
-    Rollout,
 }
 
 #[tokio::main]
@@ -37,9 +31,7 @@ async fn main() -> Result<()> {
             let pages = reference_pages(&workspace().join("target/debug/machinepool"))?;
             Ok(pages.into_iter().try_for_each(|(path, text)| std::fs::write(workspace().join(path), text))?)
         }
-        Command::Bench { part: Some(Part::Notices) } => bench::notices::measure().await,
-        Command::Bench { part: Some(Part::Rollout) } => bench::rollout::measure().await,
-        Command::Bench { part: None } => bench::run().await,
+        Command::Bench { parts } => bench::run(&parts).await,
     }
 }
 

@@ -13,7 +13,7 @@ use kube::api::{
     WatchParams,
 };
 use kube::{Api, Client};
-use machinepool_sim::{Cloud, ControlPlane, Group, GroupSpec, Kind, Machine, Process, workspace};
+use machinepool_sim::{Cloud, ControlPlane, Group, GroupSpec, Kind, Kubelet, Machine, Process, workspace};
 use serde_json::{Value, json};
 
 const IMAGES: usize = 50;
@@ -50,13 +50,53 @@ impl Fleet {
             .try_for_each_concurrent(REQUESTS_AT_ONCE, |it| async move { fleet_ref.register(&it).await })
             .await?;
         for (index, group) in fleet.groups.iter().enumerate() {
-            let mut spec = group.spec_block();
-            spec["replicas"] = json!((index * 2 < fleet.groups.len()).then_some(group.target()));
-            let metadata = json!({"name": group.name()});
-            let pool = json!({"apiVersion": "machinepool.dev/v1alpha1", "kind": "MachinePool", "metadata": metadata, "spec": spec});
-            create(&fleet.pools, pool).await?;
+            let replicas = (index * 2 < fleet.groups.len()).then_some(group.target());
+            fleet.adopt(group, json!({"replicas": replicas})).await?;
         }
         Ok(fleet)
+    }
+
+    /// One pool that states its count, with a kubelet for its machines.
+    pub async fn of_one(group: GroupSpec, mut spec: Value) -> Result<(Self, Group, Kubelet)> {
+        let fleet = Self::of(std::iter::empty()).await?;
+        let (group, kubelet) =
+            (fleet.cloud.add_group(Kind::Aws, group), fleet.cloud.join(fleet.client.clone()));
+        kubelet.settle().await?;
+        spec["replicas"] = group.target().into();
+        fleet.adopt(&group, spec).await?;
+        Ok((fleet, group, kubelet))
+    }
+
+    pub async fn adopt(&self, group: &Group, mut spec: Value) -> Result<()> {
+        json_patch::merge(&mut spec, &group.spec_block());
+        let metadata = json!({"name": group.name()});
+        create(&self.pools, json!({"apiVersion": "machinepool.dev/v1alpha1", "kind": "MachinePool", "metadata": metadata, "spec": spec})).await
+    }
+
+    /// In turn.
+    pub async fn patch_each(&self, patch: Value) -> Result<()> {
+        for group in &self.groups {
+            self.pools.patch(group.name(), &PatchParams::default(), &Patch::Merge(&patch)).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn scale(&self, group: &Group, replicas: u32) -> Result<()> {
+        let patch = Patch::Merge(json!({"spec": {"replicas": replicas}}));
+        self.pools.patch_scale(group.name(), &PatchParams::default(), &patch).await?;
+        Ok(())
+    }
+
+    /// It is labelled `app: web`, and has a controller.
+    pub async fn add_pod(&self, machine: &Machine, grace: Duration) -> Result<()> {
+        let owner = json!({"apiVersion": "example.com/v1", "kind": "App", "name": "web", "uid": "web", "controller": true});
+        let spec = json!({"nodeName": machine.node_name, "terminationGracePeriodSeconds": grace.as_secs(), "containers": [{"name": "web", "image": "web"}]});
+        let metadata = json!({"name": machine.id, "labels": {"app": "web"}, "ownerReferences": [owner]});
+        create(
+            &self.api("", "Pod"),
+            json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}),
+        )
+        .await
     }
 
     pub fn api(&self, group: &str, kind: &str) -> Api<DynamicObject> {

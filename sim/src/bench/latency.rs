@@ -3,9 +3,8 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use kube::api::{Patch, PatchParams};
 use machinepool_sim::Group;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::time::sleep;
 
 use super::fleet::{Changes, Fleet};
@@ -58,17 +57,16 @@ pub async fn of_scaling(fleet: &Fleet) -> Result<()> {
     Ok(())
 }
 
-struct Scaling {
-    asked: Instant,
+pub struct Scaling {
+    pub asked: Instant,
     answered: Instant,
     read: Instant,
-    written: Instant,
+    pub written: Instant,
 }
 
-async fn scale(fleet: &Fleet, group: &Group, replicas: u32) -> Result<Scaling> {
-    let (patch, earlier) = (Patch::Merge(json!({"spec": {"replicas": replicas}})), fleet.cloud.calls().len());
-    let asked = Instant::now();
-    fleet.pools.patch_scale(group.name(), &PatchParams::default(), &patch).await?;
+pub async fn scale(fleet: &Fleet, group: &Group, replicas: u32) -> Result<Scaling> {
+    let (earlier, asked) = (fleet.cloud.calls().len(), Instant::now());
+    fleet.scale(group, replicas).await?;
     let answered = Instant::now();
     loop {
         sleep(BETWEEN_SAMPLES).await;

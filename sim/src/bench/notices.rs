@@ -4,10 +4,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use kube::api::{Patch, PatchParams};
-use machinepool_sim::{Machine, Notice, Process};
+use machinepool_sim::{Notice, Process};
 use serde_json::json;
 
-use super::fleet::{Changes, Fleet, create};
+use super::fleet::{Changes, Fleet};
 use super::latency::{BETWEEN_SAMPLES, percentiles};
 use super::report;
 
@@ -18,15 +18,13 @@ const AT_ONCE: usize = 100;
 pub async fn measure() -> Result<()> {
     println!("\nSpot notices, among {POOLS} pools and {} Nodes", POOLS * 5);
     let fleet = Fleet::start(POOLS, 5).await?;
-    let asks = Patch::Merge(json!({"spec": {"interruptions": {"spot": "Drain"}}}));
-    for group in &fleet.groups {
-        fleet.pools.patch(group.name(), &PatchParams::default(), &asks).await?;
-    }
+    fleet.patch_each(json!({"spec": {"interruptions": {"spot": "Drain"}}})).await?;
     let doomed =
         fleet.groups.iter().take(2 * SINGLES + AT_ONCE).map(|group| (group, group.machines().swap_remove(0)));
     let doomed: Vec<_> = doomed.collect();
     for (_, machine) in &doomed {
-        add_pod(&fleet, machine).await?;
+        // With no grace period, it is gone as soon as it is evicted.
+        fleet.add_pod(machine, Duration::ZERO).await?;
     }
     let mut command = fleet.operator_command(fleet.control_plane.kubeconfig());
     let _operator = Process::spawn(command.args(["--aws-interruption-queue", &fleet.cloud.aws_queue_url()]))?;
@@ -57,18 +55,6 @@ pub async fn measure() -> Result<()> {
     report(&format!("{AT_ONCE} at once, to the first eviction of all"), format!("{:.1?}", samples[0]));
     report("  to the first on each Node", percentiles(samples));
     Ok(())
-}
-
-/// With no grace period, it is gone as soon as it is evicted.
-async fn add_pod(fleet: &Fleet, machine: &Machine) -> Result<()> {
-    let owner = json!({"apiVersion": "example.com/v1", "kind": "App", "name": "web", "uid": machine.id, "controller": true});
-    let spec = json!({"nodeName": machine.node_name, "terminationGracePeriodSeconds": 0, "containers": [{"name": "web", "image": "web"}]});
-    let metadata = json!({"name": machine.id, "ownerReferences": [owner]});
-    create(
-        &fleet.api("", "Pod"),
-        json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}),
-    )
-    .await
 }
 
 /// How long from now each of so many pods takes to be evicted.

@@ -9,7 +9,8 @@ use machinepool_sim::{Call, GroupSpec, Kind, Outcome};
 use tokio::time::sleep;
 
 use super::fleet::Fleet;
-use super::{POLL, first_start, report};
+use super::size::first_start;
+use super::{POLL, report};
 
 const KINDS: [Kind; 5] = [Kind::Eks, Kind::Aks, Kind::Gce, Kind::Gke, Kind::Alibaba];
 const POOLS: usize = 100;

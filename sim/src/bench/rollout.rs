@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use kube::api::{Patch, PatchParams};
-use machinepool_sim::{ApiProxy, Group, GroupSpec, Kind, Kubelet};
-use serde_json::{Value, json};
+use machinepool_sim::{ApiProxy, GroupSpec};
+use serde_json::json;
 
 use super::fleet::{Changes, Fleet, create};
 use super::report;
@@ -17,24 +17,12 @@ const MIN_READY: Duration = Duration::from_secs(20);
 const POD_STOP: Duration = Duration::from_secs(5);
 const TERMINATION: Duration = Duration::from_secs(10);
 
-pub async fn measure() -> Result<()> {
+pub async fn calls() -> Result<()> {
     for size in [10, 1000] {
         println!("\nReplacing one machine of {size}");
-        calls(size).await?;
+        replace_one(size).await?;
     }
-    println!("\nA rollout of {MACHINES} machines, with maxSurge: {SURGE}");
-    time().await
-}
-
-async fn adopt(spec: GroupSpec, rollout: Value) -> Result<(Fleet, Group, Kubelet)> {
-    let fleet = Fleet::of(std::iter::empty()).await?;
-    let (group, kubelet) = (fleet.cloud.add_group(Kind::Aws, spec), fleet.cloud.join(fleet.client.clone()));
-    kubelet.settle().await?;
-    let mut spec = group.spec_block();
-    (spec["replicas"], spec["rollout"]) = (group.target().into(), rollout);
-    let metadata = json!({"name": group.name()});
-    create(&fleet.pools, json!({"apiVersion": "machinepool.dev/v1alpha1", "kind": "MachinePool", "metadata": metadata, "spec": spec})).await?;
-    Ok((fleet, group, kubelet))
+    Ok(())
 }
 
 /// From the first status that shows the rollout to the first that shows its end.
@@ -45,8 +33,9 @@ async fn roll(changes: &mut Changes) -> Result<Duration> {
     Ok(begun.elapsed())
 }
 
-async fn calls(size: u32) -> Result<()> {
-    let (fleet, group, _kubelet) = adopt(GroupSpec::new("workers", size), json!({"minReady": "0s"})).await?;
+async fn replace_one(size: u32) -> Result<()> {
+    let (fleet, group, _kubelet) =
+        Fleet::of_one(GroupSpec::new("workers", size), json!({"rollout": {"minReady": "0s"}})).await?;
     group.set_bounds(0, 2 * size);
     let proxy = ApiProxy::start(fleet.control_plane.kubeconfig()).await?;
     let _operator = fleet.start_operator_with(&proxy.kubeconfig())?;
@@ -79,12 +68,13 @@ async fn calls(size: u32) -> Result<()> {
     Ok(())
 }
 
-async fn time() -> Result<()> {
+pub async fn time() -> Result<()> {
+    println!("\nA rollout of {MACHINES} machines, with maxSurge: {SURGE}");
     let spec =
         GroupSpec { boot_time: BOOT, termination_time: TERMINATION, ..GroupSpec::new("workers", MACHINES) };
     let rollout =
         json!({"outdated": "Replace", "maxSurge": SURGE, "minReady": format!("{}s", MIN_READY.as_secs())});
-    let (fleet, group, kubelet) = adopt(spec, rollout).await?;
+    let (fleet, group, kubelet) = Fleet::of_one(spec, json!({"rollout": rollout})).await?;
     kubelet.set_stop_time(POD_STOP);
     fleet.control_plane.start_controllers()?;
     let (labels, deployments) = (json!({"app": "web"}), fleet.api("apps", "Deployment"));

@@ -5,8 +5,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use machinepool_sim::Process;
 
-pub fn peak_mib(process: &Process) -> Result<u64> {
-    Ok(process.peak_memory()? >> 20)
+pub fn peak(process: &Process) -> Result<String> {
+    Ok(format!("{} MiB", process.peak_memory()? >> 20))
 }
 
 pub fn cpu(process: &Process) -> Result<Duration> {

@@ -1,5 +1,7 @@
 //! Which requests a fault strikes.
 
+use std::time::Instant;
+
 use tokio::sync::watch;
 
 use super::{Call, Fault};
@@ -55,8 +57,25 @@ impl Scope {
     }
 }
 
+/// A token bucket that holds one second's calls.
+struct RateLimit {
+    per_second: f64,
+    tokens: f64,
+    counted: Instant,
+}
+
+impl RateLimit {
+    fn allows(&mut self, at: Instant) -> bool {
+        let earned = at.saturating_duration_since(self.counted).as_secs_f64() * self.per_second;
+        let tokens = (self.tokens + earned).min(self.per_second);
+        (self.tokens, self.counted) = (if tokens >= 1.0 { tokens - 1.0 } else { tokens }, at);
+        tokens >= 1.0
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Faults {
+    rate_limit: Option<RateLimit>,
     active: Vec<(Fault, Scope)>,
     cleared: watch::Sender<()>,
 }
@@ -66,7 +85,12 @@ impl Faults {
         self.active.push((fault, scope));
     }
 
+    pub(super) fn limit_rate(&mut self, per_second: f64) {
+        self.rate_limit = Some(RateLimit { per_second, tokens: per_second, counted: Instant::now() });
+    }
+
     pub(super) fn clear(&mut self) {
+        self.rate_limit = None;
         self.active.clear();
         self.cleared.send_replace(());
     }
@@ -81,6 +105,9 @@ impl Faults {
     }
 
     pub(super) fn strike(&mut self, call: &Call) -> Option<Fault> {
+        if self.rate_limit.as_mut().is_some_and(|limit| !limit.allows(Instant::now())) {
+            return Some(Fault::Throttle { retry_after: None });
+        }
         let (fault, scope) = self.active.iter_mut().find(|(_, scope)| scope.covers(call))?;
         scope.times = scope.times.map(|times| times - 1);
         Some(*fault)

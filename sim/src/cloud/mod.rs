@@ -173,6 +173,11 @@ impl Cloud {
         self.core.lock().faults.add(fault, scope);
     }
 
+    /// Throttles the calls, of all accounts together, that exceed this rate or a second's worth at once.
+    pub fn limit_rate(&self, per_second: u32) {
+        self.core.lock().faults.limit_rate(per_second.into());
+    }
+
     /// Ends all faults, and cuts the connections that hang.
     pub fn clear_faults(&self) {
         self.core.lock().faults.clear();
