@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::sync::mpsc;
 use tokio::task::AbortHandle;
 
-use super::Cloud;
 use super::poller::Poller;
 use super::shapes::Shapes;
+use super::{Cloud, fresh};
 
 /// It lives for as long as a pool watches a group in it.
 pub(super) struct Account {
@@ -18,8 +19,14 @@ pub(super) struct Account {
 
 impl Account {
     pub fn start(cloud: Box<dyn Cloud>, poll_interval: Duration) -> Arc<Self> {
-        let poller = Arc::new(Poller::new(cloud, poll_interval));
-        let task = tokio::spawn(poller.clone().run()).abort_handle();
+        let (fresh, queries) = mpsc::unbounded_channel();
+        let poller = Arc::new(Poller::new(cloud, poll_interval, fresh));
+        let shared = poller.clone();
+        let work = async move {
+            let Poller { cloud, throttle, .. } = &*shared;
+            tokio::join!(shared.run(), throttle.run(), fresh::serve(&**cloud, throttle, queries))
+        };
+        let task = tokio::spawn(work).abort_handle();
         Arc::new(Self { poller, shapes: Arc::default(), task })
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 use url::Url;
 
+use super::throttle;
 use crate::metrics;
 use crate::model::Fault;
 
@@ -15,17 +16,25 @@ const MOST_PAGES: usize = 250;
 /// Slow pages, each in time, could otherwise keep a pool's status stale for an hour.
 const LONGEST_LISTING: Duration = Duration::from_mins(1);
 
-/// Bounds a call in time, counts it, and names it in its fault.
-pub async fn call<T>(
+/// Waits for a call's turn, bounds it in time, counts it, and names it in its fault.
+pub fn call<T>(
     cloud: &'static str,
     operation: &'static str,
     call: impl Future<Output = Result<T, Fault>>,
-) -> Result<T, Fault> {
-    let silence = || Fault::unreachable(format!("no answer in {} seconds", TIMEOUT.as_secs()));
-    let result = tokio::time::timeout(TIMEOUT, call).await.unwrap_or_else(|_| Err(silence()));
-    metrics::count_cloud_call(cloud, operation, result.as_ref().err());
-    tracing::debug!(operation, fault = result.as_ref().err().map(|fault| &fault.message), "called the cloud");
-    result.map_err(|fault| Fault::new(fault.kind, format!("{operation}: {}", fault.message)))
+) -> impl Future<Output = Result<T, Fault>> {
+    // Each layer around a future would otherwise hold another copy of it.
+    let call = Box::pin(call);
+    throttle::in_turn(async move {
+        let silence = || Fault::unreachable(format!("no answer in {} seconds", TIMEOUT.as_secs()));
+        let result = tokio::time::timeout(TIMEOUT, call).await.unwrap_or_else(|_| Err(silence()));
+        metrics::count_cloud_call(cloud, operation, result.as_ref().err());
+        tracing::debug!(
+            operation,
+            fault = result.as_ref().err().map(|fault| &fault.message),
+            "called the cloud"
+        );
+        result.map_err(|fault| Fault::new(fault.kind, format!("{operation}: {}", fault.message)))
+    })
 }
 
 /// Bounds the wait for something that others are fetching too, and may each try in turn.

@@ -9,6 +9,7 @@ mod azure;
 mod budget;
 mod call;
 mod definition;
+mod fresh;
 mod google;
 mod hook;
 mod http;
@@ -17,8 +18,10 @@ mod nulls;
 mod poller;
 mod secret;
 mod shapes;
+mod shortage;
 #[cfg(test)]
 mod tests;
+mod throttle;
 mod watch;
 
 use std::collections::BTreeSet;
@@ -32,6 +35,7 @@ pub use access::{Grant, Permission};
 pub use accounts::Accounts;
 pub use aws::{Letter, Queue, QueueUrl, queue_region};
 pub use inspection::{Inspection, credentials_source, inspect};
+pub use poller::Wake;
 pub use secret::Secret;
 pub use watch::Watch;
 

@@ -10,12 +10,12 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use parking_lot::Mutex;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, mpsc};
 use tokio::time::Instant;
 
+use super::throttle::{Rank, Throttle};
 use super::{Cloud, Depth, Query, Subject};
-use crate::backoff;
-use crate::model::{Fault, FaultKind, ProviderId, Reading};
+use crate::model::{Fault, ProviderId, Reading};
 
 /// Requests for a look that come within this time share one round.
 const PROMPT_PACE: Duration = Duration::from_millis(100);
@@ -26,7 +26,8 @@ const TOLERATED_FAILURES: u32 = 2;
 const LONGEST_WAIT: Duration = Duration::from_secs(3);
 /// A read that is older than three polls and this is no longer passed off as the present.
 const SHELF_LIFE: Duration = Duration::from_mins(1);
-const LONGEST_PAUSE: Duration = Duration::from_mins(10);
+/// A moving group that does not change is read no more than this often in the time that it has stood still.
+const READS_OF_A_STANDSTILL: u32 = 4;
 
 pub type Wake = Arc<dyn Fn() + Send + Sync>;
 
@@ -35,6 +36,8 @@ pub(super) struct SlotId(u64);
 
 pub(super) struct Poller {
     pub cloud: Box<dyn Cloud>,
+    pub throttle: Arc<Throttle>,
+    fresh: mpsc::UnboundedSender<Query>,
     interval: Duration,
     /// Where the grid starts.
     epoch: Instant,
@@ -46,15 +49,9 @@ pub(super) struct Poller {
 struct State {
     slots: HashMap<SlotId, Slot>,
     slots_ever: u64,
-    throttle: Option<Throttle>,
+
     /// Searches for an unlisted machine since a group last changed. Nodes that are not ours cause them.
     fruitless_searches: u32,
-}
-
-struct Throttle {
-    until: Instant,
-    times: u32,
-    fault: Fault,
 }
 
 struct Slot {
@@ -66,7 +63,8 @@ struct Slot {
     /// Absent while it is being read.
     due: Option<Instant>,
     depth: Depth,
-    moving: bool,
+    /// While it is expected to change: since when it has not.
+    moving: Option<Instant>,
     failures: u32,
     last_good_read: Option<Instant>,
 }
@@ -78,16 +76,17 @@ impl Slot {
 }
 
 impl Poller {
-    pub fn new(cloud: Box<dyn Cloud>, interval: Duration) -> Self {
-        Self { cloud, interval, epoch: Instant::now(), state: Mutex::default(), rescheduled: Notify::new() }
+    pub fn new(cloud: Box<dyn Cloud>, interval: Duration, fresh: mpsc::UnboundedSender<Query>) -> Self {
+        let (throttle, state, rescheduled) = Default::default();
+        Self { cloud, throttle, fresh, interval, epoch: Instant::now(), state, rescheduled }
     }
 
-    pub async fn run(self: Arc<Self>) {
+    pub async fn run(self: &Arc<Self>) {
         let mut rounds = FuturesUnordered::new();
         loop {
             let (queries, next) = self.take_due();
             if !queries.is_empty() {
-                rounds.push(self.cloud.describe(queries));
+                rounds.push(self.throttle.pace(Rank::Background, self.cloud.describe(queries)));
             }
             tokio::select! {
                 () = tokio::time::sleep_until(next) => {}
@@ -99,22 +98,23 @@ impl Poller {
 
     fn take_due(self: &Arc<Self>) -> (Vec<Query>, Instant) {
         let now = Instant::now();
+        let backlog = self.throttle.backlog();
         let mut state = self.state.lock();
-        let throttle = state.throttle.as_ref().filter(|throttle| throttle.until > now);
-        let (until, fault) = throttle.map(|throttle| (throttle.until, throttle.fault.clone())).unzip();
         let expired =
             state.slots.values_mut().filter(|slot| now - slot.cutoff > self.interval * 3 + SHELF_LIFE);
         for slot in expired.filter(|slot| !matches!(slot.reading, Some(Err(_)))) {
-            let fault = fault.clone().unwrap_or_else(|| Fault::unreachable("the group's read has not ended"));
+            let fault =
+                backlog.clone().unwrap_or_else(|| Fault::unreachable("the group's read has not ended"));
             slot.reading = Some(Err(fault));
             (slot.wake)();
         }
-        if let Some(until) = until {
-            return (Vec::new(), until.min(now + self.interval));
+        if backlog.is_some() {
+            // The groups that fall due meanwhile share the next round.
+            return (Vec::new(), now + SEARCH_PACE.min(self.interval));
         }
         let mut queries = Vec::new();
         for (&id, slot) in state.slots.iter_mut().filter(|(_, slot)| slot.due.is_some_and(|due| due <= now)) {
-            let depth = if slot.moving { Depth::Thorough } else { slot.depth };
+            let depth = if slot.moving.is_some() { Depth::Thorough } else { slot.depth };
             (slot.due, slot.depth) = (None, Depth::Routine);
             let poller = self.clone();
             let reply = Box::new(move |reading| poller.store(id, now, depth, reading));
@@ -125,15 +125,17 @@ impl Poller {
     }
 
     fn store(&self, id: SlotId, begun: Instant, depth: Depth, reading: Reading) {
-        self.note_answer(begun, reading.as_ref().err());
         let mut state = self.state.lock();
         let Some(slot) = state.slots.get_mut(&id).filter(|slot| begun >= slot.cutoff) else { return };
         slot.failures = if reading.is_ok() { 0 } else { slot.failures + 1 };
         slot.last_good_read = reading.is_ok().then_some(begun).or(slot.last_good_read);
-        let pace = match slot.failures {
-            0 if slot.moving => self.cloud.moving_pace(),
-            0 => self.interval,
-            failures => Duration::from_secs(1 << failures.min(20)) / 2,
+        if slot.reading.as_ref() != Some(&reading) {
+            slot.moving = slot.moving.map(|_| begun);
+        }
+        let pace = match (slot.failures, slot.moving) {
+            (0, Some(still_since)) => self.moving_pace(still_since.elapsed()),
+            (0, None) => self.interval,
+            (failures, _) => Duration::from_secs(1 << failures.min(20)) / 2,
         };
         slot.due_by(self.next_on_grid(pace));
         self.rescheduled.notify_one();
@@ -151,32 +153,10 @@ impl Poller {
         }
     }
 
-    /// Throttling pauses the whole account, for as long as the cloud says or else ever longer.
-    pub fn note_answer(&self, begun: Instant, fault: Option<&Fault>) {
-        let throttle = &mut self.state.lock().throttle;
-        // Calls that began before the last pause ended belong to the burst that caused it.
-        if throttle.as_ref().is_some_and(|throttle| begun < throttle.until) {
-            return;
-        }
-        let times = throttle.take().map_or(1, |throttle| throttle.times + 1);
-        if let Some(fault @ Fault { kind: FaultKind::Throttled { retry_after }, .. }) = fault {
-            let pause =
-                retry_after.unwrap_or_else(|| backoff::delay(times, self.interval.max(SEARCH_PACE * 8)));
-            *throttle = Some(Throttle {
-                until: Instant::now() + pause.min(LONGEST_PAUSE),
-                times,
-                fault: fault.clone(),
-            });
-        }
-    }
-
-    /// Fails at once while the account is throttled.
-    pub fn admit(&self) -> Result<Instant, Fault> {
-        let now = Instant::now();
-        match &self.state.lock().throttle {
-            Some(throttle) if throttle.until > now => Err(throttle.fault.clone()),
-            _ => Ok(now),
-        }
+    /// It doubles, so that groups at different paces still fall due together.
+    fn moving_pace(&self, standstill: Duration) -> Duration {
+        let slower = |pace: &Duration| (*pace * 2 * READS_OF_A_STANDSTILL <= standstill).then(|| *pace * 2);
+        std::iter::successors(Some(self.cloud.moving_pace()), slower).last().unwrap_or(self.interval)
     }
 
     fn next_on_grid(&self, pace: Duration) -> Instant {
@@ -197,7 +177,7 @@ impl Poller {
             cutoff,
             due,
             depth: Depth::Thorough,
-            moving: false,
+            moving: None,
             failures: 0,
             last_good_read: None,
         };
@@ -222,25 +202,24 @@ impl Poller {
     }
 
     pub fn is_overdue(&self, id: SlotId) -> bool {
-        self.state.lock().slots.get(&id).is_some_and(|slot| {
-            let is_awaited = slot.reading.is_none() && slot.last_good_read.is_some() && slot.failures == 0;
-            is_awaited && slot.cutoff.elapsed() >= LONGEST_WAIT
-        })
+        !self.throttle.is_crowded()
+            && self.state.lock().slots.get(&id).is_some_and(|slot| {
+                let is_awaited =
+                    slot.reading.is_none() && slot.last_good_read.is_some() && slot.failures == 0;
+                is_awaited && slot.cutoff.elapsed() >= LONGEST_WAIT
+            })
     }
 
     pub fn last_good_read(&self, id: SlotId) -> Option<Instant> {
         self.state.lock().slots.get(&id)?.last_good_read
     }
 
-    /// Reads one group now, apart from the rounds.
+    /// Reads one group now, apart from the rounds of this poller.
     pub async fn read_now(&self, id: SlotId, subject: Arc<Subject>) -> Reading {
         let begun = Instant::now();
         let (sender, receiver) = tokio::sync::oneshot::channel();
         let query = Query { subject, depth: Depth::BeforeWrite, reply: Box::new(|it| drop(sender.send(it))) };
-        match self.admit() {
-            Ok(_) => self.cloud.describe(vec![query]).await,
-            Err(throttled) => query.answer(Err(throttled)),
-        }
+        drop(self.fresh.send(query));
         let reading = receiver.await.unwrap_or_else(|_| Err(Fault::unreachable("the group was not read")));
         self.store(id, begun, Depth::BeforeWrite, reading.clone());
         reading
@@ -261,8 +240,10 @@ impl Poller {
 
     pub fn set_moving(&self, id: SlotId, moving: bool) {
         let mut state = self.state.lock();
-        let Some(slot) = state.slots.get_mut(&id).filter(|slot| slot.moving != moving) else { return };
-        slot.moving = moving;
+        let Some(slot) = state.slots.get_mut(&id).filter(|slot| slot.moving.is_some() != moving) else {
+            return;
+        };
+        slot.moving = moving.then(Instant::now);
         if moving && slot.due.is_some() && slot.failures == 0 {
             slot.due_by(self.next_on_grid(self.cloud.moving_pace()));
             self.rescheduled.notify_one();

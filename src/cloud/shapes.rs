@@ -9,6 +9,7 @@ use tokio::sync::Semaphore;
 use tokio::time::sleep;
 
 use super::poller::{Poller, Wake};
+use super::throttle::Rank;
 use crate::model::Shape;
 
 const RETRY_AFTER_GLITCH: Duration = Duration::from_mins(1);
@@ -49,7 +50,7 @@ impl Shapes {
 
     async fn look_up(self: Arc<Self>, poller: Arc<Poller>, machine_type: String) {
         let turn = self.one_at_a_time.acquire().await;
-        let answer = poller.cloud.shape(&machine_type).await;
+        let answer = poller.throttle.pace(Rank::Background, poller.cloud.shape(&machine_type)).await;
         drop((turn, poller));
         let awaited = match answer {
             Ok(shape) => self.entries.lock().insert(machine_type, Entry::Known(shape)),

@@ -10,7 +10,7 @@ use tokio::time::sleep;
 
 use super::account::Account;
 use super::*;
-use crate::model::{FaultKind, Lookup, Request};
+use crate::model::{FaultKind, Lookup, Request, Urgency};
 
 const POLL: Duration = Duration::from_secs(60);
 const SECOND: Duration = Duration::from_secs(1);
@@ -30,13 +30,17 @@ struct Scripted(Arc<Mutex<Script>>);
 #[async_trait]
 impl Cloud for Scripted {
     async fn describe(&self, queries: Vec<Query>) {
-        let (reading, delay) = {
-            let mut script = self.0.lock();
-            script.rounds.push(queries.len());
-            let group = Lookup::Found(Arc::new(Group { target: script.target, ..Group::default() }));
-            (script.fault.clone().map_or(Ok(group), Err), script.delay)
+        let read = async {
+            let (reading, delay) = {
+                let mut script = self.0.lock();
+                script.rounds.push(queries.len());
+                let group = Lookup::Found(Arc::new(Group { target: script.target, ..Group::default() }));
+                (script.fault.clone().map_or(Ok(group), Err), script.delay)
+            };
+            sleep(delay).await;
+            reading
         };
-        sleep(delay).await;
+        let reading = throttle::in_turn(read).await;
         queries.into_iter().for_each(|query| query.answer(reading.clone()));
     }
 
@@ -133,11 +137,11 @@ async fn only_a_moving_group_is_read_more_often() {
 
 #[tokio::test(start_paused = true)]
 async fn a_read_that_began_before_a_write_is_dropped() {
-    let rig = Rig::watching(1).await;
+    let mut rig = Rig::watching(1).await;
     rig.cloud.0.lock().delay = SECOND * 2;
     rig.watches[0].look_soon();
     sleep(SECOND).await;
-    rig.watches[0].send(&resize_to(5)).await.unwrap();
+    rig.watches[0].send(&resize_to(5), Urgency::Pressing).await.unwrap();
     sleep(SECOND * 3 / 2).await;
     assert_eq!(rig.target(), None);
     sleep(SECOND).await;
@@ -146,7 +150,7 @@ async fn a_read_that_began_before_a_write_is_dropped() {
 
 #[tokio::test(start_paused = true)]
 async fn retry_after_pauses_reads_and_writes_of_the_account() {
-    let rig = Rig::watching(2).await;
+    let mut rig = Rig::watching(2).await;
     let throttled = Fault::new(FaultKind::Throttled { retry_after: Some(POLL * 2) }, "slow down");
     rig.cloud.0.lock().fault = Some(throttled.clone());
     assert_eq!(rig.watches[1].read_now().await, Err(throttled.clone()));
@@ -154,7 +158,7 @@ async fn retry_after_pauses_reads_and_writes_of_the_account() {
     rig.rounds();
 
     sleep(POLL * 2 - SECOND).await;
-    assert_eq!(rig.watches[0].send(&resize_to(5)).await, Err(throttled));
+    assert_eq!(rig.watches[0].send(&resize_to(5), Urgency::Pressing).await, Err(throttled));
     assert_eq!(rig.rounds(), [0; 0]);
     sleep(SECOND * 2).await;
     assert_eq!(rig.rounds(), [2]);
@@ -174,9 +178,9 @@ async fn an_old_read_is_not_passed_off_as_the_present_while_the_account_is_throt
 
 #[tokio::test(start_paused = true)]
 async fn a_pool_that_has_written_does_not_wait_long_for_a_shared_read() {
-    let rig = Rig::watching(1).await;
+    let mut rig = Rig::watching(1).await;
     rig.cloud.0.lock().delay = POLL;
-    rig.watches[0].send(&resize_to(5)).await.unwrap();
+    rig.watches[0].send(&resize_to(5), Urgency::Pressing).await.unwrap();
     assert!(!rig.watches[0].is_overdue());
     sleep(SECOND * 3).await;
     assert!(rig.watches[0].is_overdue());
@@ -201,4 +205,33 @@ async fn nodes_of_other_groups_cause_ever_fewer_searches() {
     }
     let rounds = rig.rounds().len();
     assert!(rounds < 30, "{rounds} rounds");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_moving_group_that_stands_still_is_read_ever_less_often_until_it_changes() {
+    let rig = Rig::watching(1).await;
+    rig.watches[0].set_moving(true);
+    sleep(POLL).await;
+    rig.rounds();
+    sleep(POLL).await;
+    assert_eq!(rig.rounds().len(), 5);
+    rig.cloud.0.lock().target = 1;
+    sleep(POLL / 2).await;
+    assert!(rig.rounds().len() > 5);
+}
+
+#[tokio::test(start_paused = true)]
+async fn pools_that_move_together_share_their_fresh_reads_and_a_lone_one_does_not_wait() {
+    let rig = Rig::watching(200).await;
+    rig.rounds();
+    let begun = tokio::time::Instant::now();
+    rig.watches[0].read_now().await.unwrap();
+    assert_eq!((begun.elapsed(), rig.rounds()), (Duration::ZERO, vec![1]));
+    let read = async |(index, watch): (u32, &Watch)| {
+        sleep(SECOND * index / 200).await;
+        watch.read_now().await.unwrap();
+    };
+    futures::future::join_all((0..).zip(&rig.watches).map(read)).await;
+    let rounds = rig.rounds();
+    assert!(rounds.len() <= 8, "{rounds:?}");
 }

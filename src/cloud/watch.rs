@@ -8,9 +8,11 @@ use tokio::time::Instant;
 
 use super::account::Account;
 use super::poller::{SlotId, Wake};
+use super::throttle::{Rank, Ticket};
 use super::{Secret, Subject};
 use crate::model::{
     Fault, FaultKind, Group, Machine, Operation, Particulars, Progress, ProviderId, Reading, Request, Shape,
+    Urgency,
 };
 
 const OPERATION_PACE: Duration = Duration::from_secs(1);
@@ -25,6 +27,8 @@ pub struct Watch {
     subject: Arc<Subject>,
     secret: Option<Secret>,
     wake: Wake,
+    to_write: Ticket,
+    to_follow: Ticket,
     /// The last answer about each open operation, and when it may be asked about again.
     operations: HashMap<Operation, (Result<Progress, Fault>, Instant)>,
     /// By provider ID and incarnation.
@@ -42,6 +46,8 @@ impl Watch {
             subject,
             secret,
             wake,
+            to_write: Ticket::None,
+            to_follow: Ticket::None,
             operations: HashMap::new(),
             particulars: HashMap::new(),
             particulars_failed: None,
@@ -86,14 +92,22 @@ impl Watch {
         self.account.shapes.get(&self.account.poller, group.machine_type.as_ref()?, &self.wake)
     }
 
-    pub async fn send(&self, request: &Request) -> Result<Option<Operation>, Fault> {
+    /// Why the cloud has no room for a write yet. The pool is woken once it has.
+    pub fn turn(&mut self, urgency: Urgency) -> Result<(), Fault> {
+        let wake = self.wake.clone();
+        self.account.poller.throttle.ask(&mut self.to_write, Rank::Write(urgency), move || wake())
+    }
+
+    pub async fn send(&mut self, request: &Request, urgency: Urgency) -> Result<Option<Operation>, Fault> {
+        // The cloud may have begun to refuse since the turn was given.
+        self.turn(urgency)?;
+        self.to_write = Ticket::None;
         let (poller, block) = (&self.account.poller, &self.subject.block);
-        let begun = poller.admit()?;
-        let answer = match request {
-            Request::Create(creation) => poller.cloud.create(block, creation).await,
-            Request::Change(group, change) => poller.cloud.change(block, group, change).await,
+        let write = match request {
+            Request::Create(creation) => poller.cloud.create(block, creation),
+            Request::Change(group, change) => poller.cloud.change(block, group, change),
         };
-        poller.note_answer(begun, answer.as_ref().err());
+        let answer = poller.throttle.pace(Rank::Admitted, write).await;
         if answer.as_ref().err().is_none_or(|fault| fault.kind == FaultKind::Unreachable) {
             poller.forget(self.slot);
         }
@@ -102,13 +116,17 @@ impl Watch {
 
     pub async fn progress(&mut self, operation: &Operation) -> Result<Progress, Fault> {
         let poller = &self.account.poller;
-        let now = poller.admit()?;
+        let now = Instant::now();
         self.operations.retain(|_, (_, next)| *next > now);
         if let Some((answer, _)) = self.operations.get(operation) {
             return answer.clone();
         }
-        let answer = poller.cloud.progress(&self.subject.block, operation).await;
-        poller.note_answer(now, answer.as_ref().err());
+        if poller.throttle.ask(&mut self.to_follow, Rank::Background, || ()).is_err() {
+            return Ok(Progress::Running { retry_after: None });
+        }
+        self.to_follow = Ticket::None;
+        let answer =
+            poller.throttle.pace(Rank::Admitted, poller.cloud.progress(&self.subject.block, operation)).await;
         let pace = match &answer {
             Ok(Progress::Running { retry_after }) => {
                 retry_after.unwrap_or_default().clamp(OPERATION_PACE, SLOWEST_OPERATION_PACE)
@@ -131,12 +149,10 @@ impl Watch {
         let unknown: Vec<_> =
             machines.iter().filter(|it| !self.particulars.contains_key(&key(it))).cloned().collect();
         let poller = &self.account.poller;
-        if !unknown.is_empty()
-            && self.particulars_failed.is_none_or(|at| at.elapsed() >= PARTICULARS_RETRY)
-            && let Ok(begun) = poller.admit()
-        {
-            let answer = poller.cloud.particulars(&self.subject.block, group, &unknown).await;
-            poller.note_answer(begun, answer.as_ref().err());
+        if !unknown.is_empty() && self.particulars_failed.is_none_or(|at| at.elapsed() >= PARTICULARS_RETRY) {
+            let (begun, look) =
+                (Instant::now(), poller.cloud.particulars(&self.subject.block, group, &unknown));
+            let answer = poller.throttle.pace(Rank::InPass, look).await;
             let mut found: BTreeMap<_, _> = answer
                 .inspect_err(|fault| tracing::warn!(%fault, "cannot look machines up"))
                 .into_iter()

@@ -1,27 +1,21 @@
 //! Load balancers and volumes that may still be tied to an empty Node.
 
 use std::collections::{HashMap, HashSet};
+use std::time::Duration;
 
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Service};
 use k8s_openapi::api::storage::v1::VolumeAttachment;
 use kube::Api;
 use kube::api::ListParams;
+use tokio::time::Instant;
 
 use super::error::{Error, request};
-use super::{Cluster, list_all};
+use super::mirror::Wake;
+use super::{Cluster, Waits, list_all, listing};
 use crate::model::Attachments;
 
-/// The name and the volume of each VolumeAttachment, for the empty Nodes that a pool is waiting on. A Node gets no
-/// new one, so the cluster's are listed once for it, and from then on read by name.
-#[derive(Default)]
-pub struct KnownAttachments(HashMap<String, Vec<(String, String)>>);
-
-impl KnownAttachments {
-    /// A Node that has had a pod again has to be listed again.
-    pub fn keep_only(&mut self, is_waiting: impl Fn(&str) -> bool) {
-        self.0.retain(|node, _| is_waiting(node));
-    }
-}
+/// A drain that waits for load balancers has a pass each second.
+const SERVICES_FRESH_FOR: Duration = Duration::from_secs(30);
 
 impl Cluster {
     /// The volumes of `staying_claims` are left out, since the pods that use them are never evicted.
@@ -29,16 +23,25 @@ impl Cluster {
         &self,
         nodes: &[String],
         staying_claims: &[(String, String)],
-        known: &mut KnownAttachments,
+        waits: &mut Waits,
+        wake: &Wake,
     ) -> Result<Attachments, Error> {
         let api = Api::<VolumeAttachment>::all(self.client.clone());
         let mut volumes = Vec::new();
-        for (node, attachments) in known.0.iter_mut().filter(|(node, _)| nodes.contains(node)) {
+        for (node, attachments) in waits.volumes.iter_mut().filter(|(node, _)| nodes.contains(node)) {
             let mut left = Vec::new();
             for (name, volume) in attachments.iter() {
-                // A selector on the name is a read of one object, and needs no further right.
-                let by_name = ListParams::default().fields(&format!("metadata.name={name}"));
-                if !request("read a VolumeAttachment", api.list_metadata(&by_name)).await?.items.is_empty() {
+                let watched = match waits.attachments.get(name) {
+                    Some(watched) => watched,
+                    None => {
+                        let by_name =
+                            listing(&api, ListParams::default().fields(&format!("metadata.name={name}")))
+                                .await?;
+                        waits.attachments.follow(name, Api::all(self.watcher.clone()), &by_name, wake);
+                        by_name.objects
+                    }
+                };
+                if !watched.is_empty() {
                     volumes.push((node.clone(), volume.clone()));
                     left.push((name.clone(), volume.clone()));
                 }
@@ -46,8 +49,11 @@ impl Cluster {
             *attachments = left;
         }
 
-        let mut new: HashMap<_, _> =
-            nodes.iter().filter(|it| !known.0.contains_key(*it)).map(|it| (it.clone(), Vec::new())).collect();
+        let mut new: HashMap<_, _> = nodes
+            .iter()
+            .filter(|it| !waits.volumes.contains_key(*it))
+            .map(|it| (it.clone(), Vec::new()))
+            .collect();
         if !new.is_empty() {
             let staying = self.volumes_of(staying_claims).await?;
             let note = |VolumeAttachment { metadata, spec, .. }| {
@@ -58,14 +64,20 @@ impl Cluster {
                 Some((spec.node_name, volume))
             };
             volumes.extend(list_all(&api, ListParams::default(), note).await?);
-            known.0.extend(new);
+            waits.volumes.extend(new);
         }
 
+        let node_ports = match waits.node_ports.filter(|(_, at)| at.elapsed() < SERVICES_FRESH_FOR) {
+            Some((node_ports, _)) => node_ports,
+            None => waits.node_ports.insert((self.has_node_ports().await?, Instant::now())).0,
+        };
+        Ok(Attachments { node_ports, volumes })
+    }
+
+    async fn has_node_ports(&self) -> Result<bool, Error> {
         let exposed = ListParams::default().fields("spec.type!=ClusterIP,spec.type!=ExternalName").limit(1);
-        let services =
-            request("list services", Api::<Service>::all(self.client.clone()).list_metadata(&exposed))
-                .await?;
-        Ok(Attachments { node_ports: !services.items.is_empty(), volumes })
+        let api = Api::<Service>::all(self.client.clone());
+        Ok(!request("list services", api.list_metadata(&exposed)).await?.items.is_empty())
     }
 
     async fn volumes_of(&self, claims: &[(String, String)]) -> Result<HashSet<String>, Error> {

@@ -45,6 +45,11 @@ impl NodeIndex {
             .collect()
     }
 
+    /// How many machines have a Node.
+    pub fn count(&self) -> usize {
+        self.by_machine.lock().len()
+    }
+
     pub fn all(&self) -> Vec<Arc<Node>> {
         self.by_machine.lock().values().flatten().cloned().collect()
     }
@@ -55,11 +60,17 @@ impl NodeIndex {
         let mut events = pin!(watch(cluster.nodes()));
         let mut listed = HashSet::new();
         let report = |change: Option<(Arc<Node>, NodeChange)>| {
+            if let Some((node, NodeChange::Vanished)) = &change {
+                cluster.marked.forget(&node.id.uid);
+            }
             if let Some((node, change)) = change.filter(|_| self.synced.initialized()) {
                 changed(&node, change);
             }
         };
         while let Some(event) = events.next().await {
+            if let Event::InitApply(node) | Event::Apply(node) = &event {
+                cluster.marked.note(node);
+            }
             match event {
                 Event::Init => listed.clear(),
                 Event::InitApply(node) => {

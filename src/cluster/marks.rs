@@ -3,7 +3,11 @@
 //! The Node itself says which cordon and which label are ours, so that taking the marks off undoes exactly
 //! what we did, after any crash and without the pool.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use k8s_openapi::api::core::v1::Taint;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::slim::SlimNode;
@@ -16,6 +20,28 @@ const CAUSE: &str = "machinepool.dev/departing-cause";
 const OWNS_CORDON: &str = "machinepool.dev/owns-cordon";
 const OWNS_EXCLUSION: &str = "machinepool.dev/owns-exclusion";
 const EXCLUSION_LABEL: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
+
+/// The Nodes that have a mark, by UID, as the watch last showed them. Their next mark needs no read of its own.
+#[derive(Clone, Default)]
+pub struct MarkedNodes(Arc<Mutex<HashMap<String, SlimNode>>>);
+
+impl MarkedNodes {
+    pub fn note(&self, node: &SlimNode) {
+        let uid = node.metadata.uid.clone().unwrap_or_default();
+        match node.annotation(DEPARTING) {
+            Some(_) => drop(self.0.lock().insert(uid, node.clone())),
+            None => self.forget(&uid),
+        }
+    }
+
+    pub fn forget(&self, uid: &str) {
+        self.0.lock().remove(uid);
+    }
+
+    pub fn get(&self, uid: &str) -> Option<SlimNode> {
+        self.0.lock().get(uid).cloned()
+    }
+}
 
 fn word(mark: Mark) -> &'static str {
     match mark {

@@ -11,6 +11,7 @@ mod labels;
 mod layout;
 mod lease;
 mod marks;
+mod mirror;
 mod node_view;
 mod nodes;
 mod pod_view;
@@ -20,17 +21,18 @@ mod schema;
 mod secrets;
 mod slim;
 mod stored;
+mod waits;
 mod warning;
 mod watch;
 mod workloads;
 
 use std::fmt::Debug;
+use std::sync::Arc;
 
 use kube::api::ListParams;
 use kube::{Api, Client, Config, Resource};
 use serde::de::DeserializeOwned;
 
-pub use attachments::KnownAttachments;
 pub use autoscaler::{AutoscalerStatus, ConfigMapName};
 pub use error::Error;
 pub use index::{NodeChange, NodeIndex};
@@ -39,23 +41,31 @@ pub use lease::{Election, Term};
 pub use pools::Precondition;
 pub use secrets::Secrets;
 pub use stored::{Stored, Unreadable};
+pub use waits::Waits;
 pub use watch::{last_break_of_nodes, stuck_watch};
 
 use self::error::request;
+use self::marks::MarkedNodes;
+use self::mirror::Listing;
 use self::watch::PAGE;
 
 #[derive(Clone)]
 pub struct Cluster {
     client: Client,
+    /// For the watches of drains, which may be quiet for minutes.
+    watcher: Client,
+    marked: MarkedNodes,
 }
 
 impl Cluster {
     pub fn new(mut config: Config) -> Result<Self, kube::Error> {
         // A disruption budget refuses with 429, which the client would keep retrying inside a pass.
         config.default_retry = false;
-        config.read_timeout = Some(watch::LONGEST_SILENCE);
         config.reset_reader_on_write = true;
-        Ok(Self { client: Client::try_from(config)? })
+        config.read_timeout = None;
+        let watcher = Client::try_from(config.clone())?;
+        config.read_timeout = Some(watch::LONGEST_SILENCE);
+        Ok(Self { client: Client::try_from(config)?, watcher, marked: MarkedNodes::default() })
     }
 }
 
@@ -68,13 +78,37 @@ async fn list_all<K, T>(
 where
     K: Resource<DynamicType = ()> + Clone + DeserializeOwned + Debug,
 {
-    let (mut params, mut kept) = (params.limit(PAGE), Vec::new());
+    let mut kept = Vec::new();
+    each_listed(api, params, |object| kept.extend(keep(object))).await?;
+    Ok(kept)
+}
+
+/// Whole objects, and where a watch of them would go on.
+async fn listing<K>(api: &Api<K>, params: ListParams) -> Result<Listing<K>, Error>
+where
+    K: Resource<DynamicType = ()> + Clone + DeserializeOwned + Debug,
+{
+    let mut objects = Vec::new();
+    let keep = |mut object: K| {
+        object.meta_mut().managed_fields = None;
+        objects.push(Arc::new(object));
+    };
+    let version = each_listed(api, params.clone(), keep).await?;
+    Ok(Listing { objects, params, version })
+}
+
+/// Returns the listing's resourceVersion.
+async fn each_listed<K>(api: &Api<K>, params: ListParams, mut visit: impl FnMut(K)) -> Result<String, Error>
+where
+    K: Resource<DynamicType = ()> + Clone + DeserializeOwned + Debug,
+{
+    let mut params = params.limit(PAGE);
     loop {
         let page = request(format!("list {}", K::plural(&())), api.list(&params)).await?;
-        kept.extend(page.items.into_iter().filter_map(&mut keep));
+        page.items.into_iter().for_each(&mut visit);
         params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
         if params.continue_token.is_none() {
-            return Ok(kept);
+            return Ok(page.metadata.resource_version.unwrap_or_default());
         }
     }
 }

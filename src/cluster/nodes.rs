@@ -38,20 +38,23 @@ impl Cluster {
 
     /// Returns the Node as it was before, if it is still there.
     pub async fn mark(&self, id: &NodeId, marking: Option<&Marking>) -> Result<Option<Node>, Error> {
-        self.amend(id, |node| {
+        let patch = |node: &SlimNode| {
             (marks::in_force(node).as_ref() != marking).then(|| marks::patch(node, marking))
-        })
-        .await
+        };
+        // The patch conflicts if the watch is behind. Only a live read can show that there is nothing to do.
+        self.amend(id, self.marked.get(&id.uid).filter(|node| patch(node).is_some()), patch).await
     }
 
     pub async fn hint(&self, id: &NodeId, hint: Option<&Hint>) -> Result<(), Error> {
-        self.amend(id, |node| (hints::in_force(node).as_ref() != hint).then(|| hints::patch(node, hint)))
-            .await
-            .map(drop)
+        self.amend(id, None, |node| {
+            (hints::in_force(node).as_ref() != hint).then(|| hints::patch(node, hint))
+        })
+        .await
+        .map(drop)
     }
 
     pub async fn label_disks(&self, id: &NodeId, disks: &[String]) -> Result<(), Error> {
-        self.amend(id, |node| fittings::labels_patch(node, disks)).await.map(drop)
+        self.amend(id, None, |node| fittings::labels_patch(node, disks)).await.map(drop)
     }
 
     pub async fn note_route(&self, id: &NodeId) -> Result<(), Error> {
@@ -69,15 +72,20 @@ impl Cluster {
     async fn amend(
         &self,
         id: &NodeId,
+        mut watched: Option<SlimNode>,
         patch: impl Fn(&SlimNode) -> Option<Value>,
     ) -> Result<Option<Node>, Error> {
         let what = format!("patch Node {}", id.name);
         for _ in 0..MARK_TRIES {
-            let node =
-                self.slim_node(&id.name).await?.filter(|node| node.metadata.uid.as_ref() == Some(&id.uid));
+            let node = match watched.take() {
+                None => self.slim_node(&id.name).await?,
+                watched => watched,
+            };
+            let node = node.filter(|node| node.metadata.uid.as_ref() == Some(&id.uid));
             let Some((patch, before)) = node.map(|node| (patch(&node), view(&node))) else { return Ok(None) };
             let Some(patch) = patch else { return Ok(Some(before)) };
-            match request(&what, self.nodes().patch(&id.name, &params(), &Patch::Merge(patch))).await {
+            match request(&what, self.nodes().patch_metadata(&id.name, &params(), &Patch::Merge(patch))).await
+            {
                 Err(Error::Conflict(_)) => {}
                 result => return unless_gone(result).map(|()| Some(before)),
             }

@@ -1,5 +1,8 @@
 //! A pod, in the model's terms.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1;
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
@@ -7,7 +10,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::ResourceExt;
 use kube::core::{Selector, SelectorExt};
 
-use crate::model::{Budget, Pod, PodId, Replica, Unscheduled};
+use crate::model::{Budget, Pod, PodId, Replica, Unscheduled, Workload};
 
 const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 const SAFE_VOLUMES: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes";
@@ -56,8 +59,27 @@ pub fn claims(pod: &v1::Pod) -> impl Iterator<Item = (String, String)> {
     names.map(|name| (pod.namespace().unwrap_or_default(), name))
 }
 
-/// `budgets` are those of its namespace.
-pub fn view(pod: &v1::Pod, budgets: &[PodDisruptionBudget], now: Timestamp) -> Pod {
+/// The namespaces whose budgets bear on a drain of these pods.
+pub fn evicted_namespaces(pods: &[Arc<v1::Pod>]) -> BTreeSet<String> {
+    pods.iter().filter(|pod| !stays(pod)).filter_map(|pod| pod.namespace()).collect()
+}
+
+pub fn workload(pods: &[Arc<v1::Pod>], budgets: &[Arc<PodDisruptionBudget>]) -> Workload {
+    let mut workload = Workload::default();
+    pods.iter().for_each(|pod| add(&mut workload, pod, budgets));
+    workload
+}
+
+pub fn add(workload: &mut Workload, pod: &v1::Pod, budgets: &[Arc<PodDisruptionBudget>]) {
+    if stays(pod) {
+        workload.staying_claims.extend(claims(pod));
+        workload.unready_daemons.extend(replica(pod).filter(|it| it.ready_since.is_none()));
+    } else {
+        workload.pods.push(view(pod, budgets, Timestamp::now()));
+    }
+}
+
+pub fn view(pod: &v1::Pod, budgets: &[Arc<PodDisruptionBudget>], now: Timestamp) -> Pod {
     let mut tolerations = pod.spec.iter().flat_map(|spec| spec.tolerations.iter().flatten());
     Pod {
         id: id(pod),
@@ -132,14 +154,15 @@ fn has_local_data(pod: &v1::Pod) -> bool {
 }
 
 /// With what the Eviction API would answer, which serves to choose machines, to plan, and to name the budget.
-fn budget(pod: &v1::Pod, budgets: &[PodDisruptionBudget]) -> Option<Budget> {
+fn budget(pod: &v1::Pod, budgets: &[Arc<PodDisruptionBudget>]) -> Option<Budget> {
     let status = pod.status.as_ref().filter(|status| status.phase.as_deref() != Some("Pending"))?;
     let ready = status.conditions.iter().flatten().any(|it| it.type_ == "Ready" && it.status == "True");
-    let covers = |budget: &&PodDisruptionBudget| {
+    let covers = |budget: &&Arc<PodDisruptionBudget>| {
         let selector = budget.spec.as_ref().and_then(|spec| spec.selector.clone());
         selector.and_then(|it| Selector::try_from(it).ok()).is_some_and(|it| it.matches(pod.labels()))
     };
-    let covering: Vec<_> = budgets.iter().filter(covers).collect();
+    let covering: Vec<_> =
+        budgets.iter().filter(|it| it.metadata.namespace == pod.metadata.namespace).filter(covers).collect();
     let hold = match covering[..] {
         [] => None,
         [budget] if allows(budget, ready) => None,

@@ -1,59 +1,98 @@
-//! The pods on a Node, read live when a drain needs them, and their eviction. No pod is cached.
+//! The pods on Nodes, read live, and their eviction.
 
-use std::collections::hash_map::Entry;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
-use futures::{StreamExt, TryStreamExt};
-use jiff::Timestamp;
+use futures::{Stream, StreamExt, TryStreamExt};
 use k8s_openapi::api::core::v1;
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
+use kube::Api;
 use kube::api::{EvictParams, ListParams};
-use kube::{Api, ResourceExt};
 
 use super::error::{Error, request};
+use super::mirror::{Listing, Wake};
 use super::nodes::only_if_uid;
-use super::pod_view::{self, claims, stays};
-use super::{Cluster, list_all};
+use super::{Cluster, Waits, list_all, listing, pod_view};
 use crate::model::{PodId, Replica, Unscheduled, Workload};
 
 const NODES_AT_ONCE: usize = 8;
 const UNFINISHED: &str = "status.phase!=Succeeded,status.phase!=Failed";
 
-type Budgets = HashMap<String, Vec<PodDisruptionBudget>>;
-
 impl Cluster {
     pub async fn workloads(&self, nodes: Vec<String>) -> Result<HashMap<String, Workload>, Error> {
-        let mut listings =
-            futures::stream::iter(nodes).map(|node| self.pods_on(node)).buffered(NODES_AT_ONCE);
-        let (mut budgets, mut workloads) = (Budgets::new(), HashMap::new());
-        while let Some((node, pods)) = listings.try_next().await? {
-            let (staying, leaving): (Vec<_>, Vec<_>) = pods.into_iter().partition(stays);
-            for namespace in leaving.iter().filter_map(ResourceExt::namespace).collect::<BTreeSet<_>>() {
-                if let Entry::Vacant(entry) = budgets.entry(namespace) {
-                    let api = Api::namespaced(self.client.clone(), entry.key());
-                    entry.insert(list_all(&api, ListParams::default(), Some).await?);
+        let mut listings = self.pods_on_each(nodes);
+        let (mut budgets, mut namespaces, mut workloads) = (Vec::new(), HashSet::new(), HashMap::new());
+        while let Some((node, Listing { objects: pods, .. })) = listings.try_next().await? {
+            for namespace in pod_view::evicted_namespaces(&pods) {
+                if namespaces.insert(namespace.clone()) {
+                    let api = Api::namespaced(self.client.clone(), &namespace);
+                    budgets.extend(listing(&api, ListParams::default()).await?.objects);
                 }
             }
-            let pods = leaving.iter().map(|pod| {
-                let budgets = pod.namespace().and_then(|namespace| budgets.get(&namespace));
-                pod_view::view(pod, budgets.map_or(&[], Vec::as_slice), Timestamp::now())
-            });
-            let pods = pods.collect();
-            let unready_daemons =
-                staying.iter().filter_map(pod_view::replica).filter(|it| it.ready_since.is_none()).collect();
-            workloads.insert(
-                node,
-                Workload { pods, staying_claims: staying.iter().flat_map(claims).collect(), unready_daemons },
-            );
+            workloads.insert(node, pod_view::workload(&pods, &budgets));
         }
         Ok(workloads)
     }
 
-    async fn pods_on(&self, node: String) -> Result<(String, Vec<v1::Pod>), Error> {
-        let unfinished = format!("spec.nodeName={node},{UNFINISHED}");
-        let pods =
-            list_all(&Api::all(self.client.clone()), ListParams::default().fields(&unfinished), Some).await?;
-        Ok((node, pods))
+    /// For most of the cluster's Nodes, one listing of all pods takes fewer requests.
+    pub async fn workloads_of_most(&self, nodes: Vec<String>) -> Result<HashMap<String, Workload>, Error> {
+        let budgets = listing(&Api::all(self.client.clone()), ListParams::default()).await?.objects;
+        let mut workloads: HashMap<_, _> =
+            nodes.into_iter().map(|node| (node, Workload::default())).collect();
+        let note = |pod: v1::Pod| {
+            pod_view::add(workloads.get_mut(pod.spec.as_ref()?.node_name.as_ref()?)?, &pod, &budgets);
+            None::<()>
+        };
+        list_all(&Api::all(self.client.clone()), ListParams::default().fields(UNFINISHED), note).await?;
+        Ok(workloads)
+    }
+
+    /// For Nodes that are being drained. From then on `waits` has them, and `wake` hears of every change.
+    pub async fn follow_workloads(
+        &self,
+        nodes: Vec<String>,
+        waits: &mut Waits,
+        wake: &Wake,
+    ) -> Result<HashMap<String, Workload>, Error> {
+        let mut listings = self.pods_on_each(nodes);
+        let (mut budgets, mut namespaces, mut workloads) = (Vec::new(), HashSet::new(), HashMap::new());
+        while let Some((node, pods)) = listings.try_next().await? {
+            waits.pods.follow(&node, Api::all(self.watcher.clone()), &pods, wake);
+            for namespace in pod_view::evicted_namespaces(&pods.objects) {
+                if namespaces.insert(namespace.clone()) {
+                    budgets.extend(self.follow_budgets(&namespace, waits, wake).await?);
+                }
+            }
+            workloads.insert(node, pod_view::workload(&pods.objects, &budgets));
+        }
+        Ok(workloads)
+    }
+
+    /// A watched budget is good enough, since the API server decides on each eviction.
+    async fn follow_budgets(
+        &self,
+        namespace: &str,
+        waits: &mut Waits,
+        wake: &Wake,
+    ) -> Result<Vec<Arc<PodDisruptionBudget>>, Error> {
+        if let Some(budgets) = waits.budgets.get(namespace) {
+            return Ok(budgets);
+        }
+        let budgets =
+            listing(&Api::namespaced(self.client.clone(), namespace), ListParams::default()).await?;
+        waits.budgets.follow(namespace, Api::namespaced(self.watcher.clone(), namespace), &budgets, wake);
+        Ok(budgets.objects)
+    }
+
+    fn pods_on_each(
+        &self,
+        nodes: Vec<String>,
+    ) -> impl Stream<Item = Result<(String, Listing<v1::Pod>), Error>> {
+        let pods_on = move |node: String| async move {
+            let unfinished = ListParams::default().fields(&format!("spec.nodeName={node},{UNFINISHED}"));
+            Ok((node, listing(&Api::all(self.client.clone()), unfinished).await?))
+        };
+        futures::stream::iter(nodes).map(pods_on).buffered(NODES_AT_ONCE)
     }
 
     pub async fn unscheduled(&self) -> Result<Vec<Unscheduled>, Error> {

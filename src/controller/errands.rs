@@ -45,7 +45,8 @@ pub(super) struct Runner {
 }
 
 impl Errands {
-    pub fn start(&self, runner: &Runner, pool: &ObjectMeta, steps: Vec<Step>) {
+    /// `is_confirmed` says that the API server has just shown the pool to be as it is here.
+    pub fn start(&self, runner: &Runner, pool: &ObjectMeta, is_confirmed: bool, steps: Vec<Step>) {
         let (evictions, others): (Vec<_>, Vec<_>) =
             steps.into_iter().partition(|it| matches!(it, Step::Evict { .. }));
         for (shared, steps) in self.0.iter().zip([others, evictions]) {
@@ -56,7 +57,7 @@ impl Errands {
             };
             lane.queue = steps.into_iter().filter(is_new).collect();
             if !lane.queue.is_empty() {
-                lane.pool = (pool.clone(), !lane.has_worker);
+                lane.pool = (pool.clone(), is_confirmed && !lane.has_worker);
                 if !std::mem::replace(&mut lane.has_worker, true) {
                     tokio::spawn(runner.clone().work(shared.clone()));
                 }

@@ -5,13 +5,13 @@ use tokio::time::Instant;
 use super::errands::Errands;
 use crate::api::MachinePool;
 use crate::cloud::Watch;
-use crate::cluster::KnownAttachments;
+use crate::cluster::Waits;
 
 #[derive(Default)]
 pub(super) struct Link {
     pub watch: Option<Watch>,
     pub errands: Errands,
-    pub attachments: KnownAttachments,
+    pub waits: Waits,
     /// The resourceVersion of our last write to the pool.
     written: Option<u64>,
 }

@@ -1,5 +1,6 @@
 //! The real world of a pass: the cluster, and the pool's cloud.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -14,19 +15,30 @@ use super::pool_key::PoolKey;
 use super::turns::Turn;
 
 use crate::api::{Autoscaling, MachinePool, Stage, Status};
-use crate::cloud::{self, Secret, Subject, Watch};
+use crate::cloud::{self, Secret, Subject, Wake, Watch};
 use crate::cluster::{Error, Precondition, last_break_of_nodes};
-use crate::model::{Fault, Machine, MachineKey, Operation, Request};
-use crate::plan::{About, Edit, Need, Notice, Outcome, Plan, Seen, Step};
+use crate::model::{Fault, Machine, MachineKey, Mark, Operation};
+use crate::plan::{About, Edit, Need, Notice, Outcome, Plan, Seen, Send, Step};
 
 pub(super) struct Live<'a> {
-    pub context: &'a Context,
-    pub key: &'a PoolKey,
-    pub link: &'a mut Link,
-    pub turn: Turn,
+    context: &'a Context,
+    key: &'a PoolKey,
+    link: &'a mut Link,
+    turn: Turn,
+    /// A request of this pass has shown that the pool is as the watch has it.
+    is_confirmed: bool,
 }
 
-impl Live<'_> {
+impl<'a> Live<'a> {
+    pub fn new(context: &'a Context, key: &'a PoolKey, link: &'a mut Link, turn: Turn) -> Self {
+        Self { context, key, link, turn, is_confirmed: false }
+    }
+
+    fn wake(&self) -> Wake {
+        let (waker, key) = (self.context.fleet.waker.clone(), self.key.clone());
+        Arc::new(move || waker.wake(&key))
+    }
+
     /// Keeps the watch in step with the spec and the Secret.
     async fn connect(&mut self, pool: &MachinePool) -> Result<&Watch, Fault> {
         // It is held until the new one stands, so that an account which both use stays open.
@@ -35,10 +47,7 @@ impl Live<'_> {
         let subject = Subject::of(pool);
         let watch = match old {
             Some(watch) if watch.is_for(&subject, secret.as_ref()) => watch,
-            _ => {
-                let (waker, key) = (self.context.fleet.waker.clone(), self.key.clone());
-                self.context.accounts.watch(subject, secret.as_ref(), Arc::new(move || waker.wake(&key)))?
-            }
+            _ => self.context.accounts.watch(subject, secret.as_ref(), self.wake())?,
         };
         if self.context.fleet.take_stirred(self.key) {
             watch.look_soon();
@@ -125,6 +134,21 @@ impl Live<'_> {
         Ok(())
     }
 
+    async fn read_workloads(&mut self, nodes: Vec<String>, seen: &mut Seen) -> Result<(), Error> {
+        let (cluster, wake) = (&self.context.cluster, self.wake());
+        let draining = seen.nodes.values().flatten().filter(|node| node.mark() >= Some(Mark::Cordoned));
+        let draining: HashSet<_> = draining.map(|node| &node.id.name).collect();
+        let (draining, others): (Vec<_>, Vec<_>) =
+            nodes.into_iter().partition(|node| draining.contains(node));
+        let mut workloads = cluster.follow_workloads(draining, &mut self.link.waits, &wake).await?;
+        workloads.extend(match others.len() * 2 > self.context.nodes.count() {
+            true => cluster.workloads_of_most(others).await?,
+            false => cluster.workloads(others).await?,
+        });
+        seen.note_workloads(workloads);
+        Ok(())
+    }
+
     async fn read_particulars(&mut self, machines: Vec<Machine>, seen: &mut Seen) {
         let mut found = match (self.watch(), seen.group()) {
             (Ok(watch), Some(group)) => watch.particulars(group, &machines).await,
@@ -169,6 +193,7 @@ impl World for Live<'_> {
             own_node: settings.node_name.clone(),
             ..Seen::new(now, reading, cloud::tag_rules(&pool.spec.block))
         };
+        seen.recall_workloads(self.link.waits.workloads());
         match self.link.watch.as_ref().is_some_and(Watch::is_overdue) {
             true => self.read_fresh(pool, &mut seen).await,
             false => self.relate(pool, &mut seen),
@@ -180,18 +205,20 @@ impl World for Live<'_> {
         let cluster = &self.context.cluster;
         match need {
             Need::Reading | Need::FreshRead => self.read_fresh(pool, seen).await,
+            Need::Turn(urgency) => seen.asked.turn = Some(self.watch().and_then(|it| it.turn(urgency))),
             Need::Operation(operation) => {
                 let progress = async { self.watch()?.progress(&operation).await }.await;
                 seen.asked.operations.insert(operation, progress);
             }
             Need::Particulars(machines) => self.read_particulars(machines, seen).await,
-            Need::Workloads(nodes) => seen.asked.workloads.extend(cluster.workloads(nodes).await?),
+            Need::Workloads(nodes) => self.read_workloads(nodes, seen).await?,
             Need::Attachments(nodes) => {
                 let workloads = nodes.iter().filter_map(|node| seen.asked.workloads.get(node));
                 let staying: Vec<_> =
                     workloads.flat_map(|workload| workload.staying_claims.clone()).collect();
+                let wake = self.wake();
                 seen.asked.attachments =
-                    Some(cluster.attachments(&nodes, &staying, &mut self.link.attachments).await?);
+                    Some(cluster.attachments(&nodes, &staying, &mut self.link.waits, &wake).await?);
             }
             Need::LiveNodes(machines) => self.read_live_nodes(machines, seen).await?,
             Need::Strangers => seen.note_strangers(self.context.nodes.all()),
@@ -219,15 +246,24 @@ impl World for Live<'_> {
 
     fn expect(&mut self, plan: &Plan) {
         self.context.fleet.set_drains(self.key, plan.drains);
-        let detaching = plan.status.departures.iter().filter(|departure| departure.stage == Stage::Detaching);
-        self.link.attachments.keep_only(|node| detaching.clone().any(|it| it.node.as_deref() == Some(node)));
+        let nodes_at = |stages: &[Stage]| {
+            let departures =
+                plan.status.departures.iter().filter(|it| !it.called_off && stages.contains(&it.stage));
+            departures.filter_map(|departure| departure.node.as_deref()).collect()
+        };
+        let draining = nodes_at(&[Stage::Draining, Stage::Detaching, Stage::Removing]);
+        self.link.waits.keep_only(
+            &draining,
+            &nodes_at(&[Stage::Detaching]),
+            !plan.status.departures.is_empty(),
+        );
         if let Some(watch) = &self.link.watch {
             watch.set_moving(plan.moving);
         }
     }
 
     async fn confirm(&mut self, pool: &MachinePool) -> Result<(), Error> {
-        self.context.cluster.confirm(pool).await
+        self.context.cluster.confirm(pool).await.inspect(|()| self.is_confirmed = true)
     }
 
     async fn edit(&mut self, pool: &MachinePool, edit: &Edit) -> Result<MachinePool, Error> {
@@ -260,6 +296,7 @@ impl World for Live<'_> {
         {
             tracing::info!(ready = ready.status, reason = ready.reason, "{}", ready.message);
         }
+        self.is_confirmed = reported.is_ok();
         Ok(self.finish_write(reported?).await)
     }
 
@@ -271,12 +308,12 @@ impl World for Live<'_> {
             waker: fleet.waker.clone(),
             pool: self.key.clone(),
         };
-        self.link.errands.start(&runner, &pool.metadata, steps);
+        self.link.errands.start(&runner, &pool.metadata, self.is_confirmed, steps);
     }
 
-    async fn send(&mut self, request: &Request) -> Result<Option<Operation>, Fault> {
+    async fn send(&mut self, send: &Send) -> Result<Option<Operation>, Fault> {
         let context = self.context;
-        context.tenure.write(self.watch()?.send(request)).await
+        context.tenure.write(self.watch()?.send(&send.request, send.urgency)).await
     }
 
     fn announce(&mut self, pool: &MachinePool, notice: &Notice) {

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use crate::api::{MachinePool, Status};
 
 use crate::cluster::{Error, Precondition};
-use crate::model::{Fault, Operation, Request};
+use crate::model::{Fault, Operation};
 use crate::plan::{self, Edit, Memory, Need, Notice, Outcome, Plan, Seen, Send, Step};
 use crate::{backoff, metrics};
 
@@ -42,7 +42,7 @@ pub trait World {
     ) -> Result<MachinePool, Error>;
     /// Takes these steps in the background, in place of any that have not begun.
     fn start(&mut self, pool: &MachinePool, steps: Vec<Step>);
-    async fn send(&mut self, request: &Request) -> Result<Option<Operation>, Fault>;
+    async fn send(&mut self, send: &Send) -> Result<Option<Operation>, Fault>;
     fn announce(&mut self, pool: &MachinePool, notice: &Notice);
 }
 
@@ -69,7 +69,7 @@ pub async fn run(
         match edited {
             Ok(edited) => {
                 let look_again = plan.look_again;
-                execute(edited.as_ref().unwrap_or(pool), world, memory, plan).await?;
+                execute(edited.as_ref().unwrap_or(pool), world, memory, plan, &seen).await?;
                 memory.looked(&seen);
                 return refusal.map_or(Ok(look_again), Err);
             }
@@ -112,9 +112,10 @@ async fn execute(
     world: &mut impl World,
     memory: &mut Memory,
     mut plan: Plan,
+    seen: &Seen,
 ) -> Result<(), Error> {
     plan.status.describe_generation(pool.metadata.generation);
-    let recorded = record(pool, world, memory, &plan).await;
+    let recorded = record(pool, world, memory, &plan, seen).await;
     // The edit may have let a deleted pool go.
     if let Ok(()) | Err(Error::NotFound(_)) = recorded {
         plan.notices.iter().for_each(|notice| world.announce(pool, notice));
@@ -133,10 +134,12 @@ async fn record(
     world: &mut impl World,
     memory: &mut Memory,
     plan: &Plan,
+    seen: &Seen,
 ) -> Result<(), Error> {
+    let has_new_step = plan.steps.iter().any(|step| !seen.under_way.contains(&step.subject()));
     if pool.status.as_ref() != Some(&plan.status) {
         store(pool, world, memory, &plan.status, Precondition::Unchanged).await
-    } else if plan.send.is_some() || !plan.steps.is_empty() {
+    } else if plan.send.is_some() || has_new_step {
         world.confirm(pool).await
     } else {
         memory.may_record(&plan.status, &plan.status);
@@ -164,7 +167,7 @@ async fn write_to_cloud(
     send: &Send,
     status: &Status,
 ) -> Result<(), Error> {
-    let answer = world.send(&send.request).await;
+    let answer = world.send(send).await;
     memory.tried(send, answer.as_ref().err(), world.now(), |tries| backoff::delay(tries, LONGEST_RETRY));
     if answer.is_ok() {
         send.notices.iter().for_each(|notice| world.announce(pool, notice));

@@ -82,7 +82,7 @@ async fn run(
         // The watch is about to deliver our own write, and another pass with it.
         return None;
     }
-    let mut world = Live { context, key, link: &mut session.link, turn };
+    let mut world = Live::new(context, key, &mut session.link, turn);
     match pass::run(pool, &mut world, &mut session.memory).await {
         Ok(look_again) => {
             session.failures = 0;

@@ -16,6 +16,14 @@ pub enum Request {
     Change(Arc<Group>, Change),
 }
 
+/// Which writes go first while the cloud is throttling.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Urgency {
+    /// Pods are waiting for it, or the cloud is about to end a machine.
+    Pressing,
+    Ordinary,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Creation {
     pub target: u32,

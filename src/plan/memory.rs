@@ -14,8 +14,9 @@ use crate::api::{
 };
 use crate::model::{Fault, FaultKind, MachineKey, Workload};
 
-/// How often an eviction is sent that a budget refuses. A webhook may move the pod on that signal.
-const KNOCKING_PACE: Duration = Duration::from_secs(30);
+/// How soon an eviction is sent again that a budget refuses. A webhook may move the pod on that signal.
+const FIRST_KNOCK: Duration = Duration::from_secs(30);
+const SLOWEST_KNOCK: Duration = Duration::from_mins(2);
 
 /// How long a look at a Node's pods serves to tell which machine to replace next.
 pub(super) const GLANCE_LIFE: Duration = Duration::from_mins(1);
@@ -218,7 +219,7 @@ impl Memory {
                 return self.evicted.extend(pod.controller.iter().map(|uid| (node.clone(), uid.clone())));
             }
             (Outcome::Done, _) => return,
-            (Outcome::NotNow, _) => KNOCKING_PACE,
+            (Outcome::NotNow, _) => (FIRST_KNOCK * tries).min(SLOWEST_KNOCK),
             (Outcome::Denied(_) | Outcome::Failed(_), _) => pause(tries),
         };
         self.setbacks.insert(step.subject(), Setback { outcome, retry_at: at + pause, tries });

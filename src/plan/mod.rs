@@ -88,6 +88,7 @@ pub fn decide(pool: &MachinePool, seen: &Seen, memory: &Memory) -> Result<Plan, 
     let orders = hook.order.iter().chain(&sizing.order).chain(&upkeep.orders).chain(&upgrade.order);
     let orders: Vec<_> = orders.chain(fittings.orders()).collect();
     let dispatch = journal::dispatch(given, &journal, trust, gate.is_open(), &orders, &roster.drained())?;
+    drain::confirm(given, &roster.departures, &roster.effects.steps, dispatch.send.as_ref())?;
     let roster = roster::await_cloud(given, roster, &dispatch);
 
     let stages = report::Stages {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::api::{Status, Write};
-use crate::model::{Fault, Hint, Marking, NodeId, Operation, Pod, PodId, Request};
+use crate::model::{Fault, Hint, Marking, NodeId, Operation, Pod, PodId, Request, Urgency};
 
 /// What to do, in the order of the fields. Each part may run only if those before it succeeded, so whatever
 /// is done is on record first.
@@ -88,6 +88,7 @@ pub struct Send {
     pub request: Request,
     /// Its entry in status.
     pub write: Write,
+    pub urgency: Urgency,
     /// An earlier try of it may still take effect.
     pub is_repeat: bool,
     /// What to announce if the cloud accepts it.

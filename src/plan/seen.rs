@@ -10,7 +10,7 @@ use super::output::Subject;
 use crate::api::{GroupStatus, MachinePool, Management};
 use crate::model::{
     Attachments, Evidence, Fault, Group, Layout, Lookup, Machine, MachineKey, Node, Operation, Particulars,
-    Progress, Reading, Replica, Shape, TagRules, Unscheduled, Warning, Workload,
+    Progress, Reading, Replica, Shape, TagRules, Unscheduled, Urgency, Warning, Workload,
 };
 
 #[derive(Clone, Debug)]
@@ -56,7 +56,11 @@ pub struct Seen {
 #[derive(Clone, Debug, Default)]
 pub struct Asked {
     pub workloads: HashMap<String, Workload>,
+    /// The Nodes whose entry in `workloads` comes from a watch, which may have fallen behind.
+    pub watched: HashSet<String>,
     pub attachments: Option<Attachments>,
+    /// Whether the cloud's rate limit leaves room for a write. If not, the pool is woken when it does.
+    pub turn: Option<Result<(), Fault>>,
     pub operations: HashMap<Operation, Result<Progress, Fault>>,
     /// The machines whose entry in `nodes` comes straight from the API server.
     pub confirmed: HashSet<MachineKey>,
@@ -80,10 +84,11 @@ pub enum Need {
     Reading,
     /// The group and its autoscalers, read now.
     FreshRead,
+    Turn(Urgency),
     Operation(Operation),
     /// What the cloud knows of these machines. Each gets an answer, if only an empty one.
     Particulars(Vec<Machine>),
-    /// The pods on these Nodes.
+    /// The pods on these Nodes, read now.
     Workloads(Vec<String>),
     /// What is attached to these Nodes, whose workloads are known.
     Attachments(Vec<String>),
@@ -174,6 +179,18 @@ impl Seen {
     pub fn refresh(&mut self, reading: Reading, begun: Timestamp) {
         (self.reading, self.read_at, self.fresh) = (Some(reading), begun, true);
         self.asked.confirmed.clear();
+    }
+
+    /// Spares the pass a read of these Nodes' pods, until it acts on them.
+    pub fn recall_workloads(&mut self, workloads: HashMap<String, Workload>) {
+        self.asked.watched = workloads.keys().cloned().collect();
+        self.asked.workloads = workloads;
+    }
+
+    /// Answers [`Need::Workloads`].
+    pub fn note_workloads(&mut self, workloads: HashMap<String, Workload>) {
+        self.asked.watched.retain(|node| !workloads.contains_key(node));
+        self.asked.workloads.extend(workloads);
     }
 
     /// Answers [`Need::Strangers`] from any list of Nodes that holds them all.

@@ -62,7 +62,10 @@ async fn compare(cases: &[Case], tally: &mut Tally) {
     let stage = Stage(plane.client().await.unwrap());
     stage.add_classes().await;
     stream::iter(cases).for_each_concurrent(AT_ONCE, |it| stage.set_up(it)).await;
-    let layout = Cluster { client: stage.0.clone() }.layout().await.unwrap();
+    let layout = Cluster { client: stage.0.clone(), watcher: stage.0.clone(), marked: Default::default() }
+        .layout()
+        .await
+        .unwrap();
     stream::iter(cases).for_each_concurrent(AT_ONCE, |it| stage.remove_what_leaves(it)).await;
 
     // It starts only now, so that it knows every Node and volume before it meets a pod.

@@ -1,7 +1,8 @@
 //! The world of a pass, with faults between the operator and everything else.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use kube::core::Status as Refusal;
@@ -12,11 +13,14 @@ use super::cluster::{self, uid};
 use super::process::Link;
 use super::tally::{Case, note, note_if};
 use super::world::{Mishap, Simulation};
-use crate::api::{MachinePool, Status};
+use crate::api::{Departure, MachinePool, Stage, Status};
 use crate::cluster::{Error, Precondition};
 use crate::controller::pass::World;
 use crate::model::*;
-use crate::plan::{Edit, Need, Notice, Outcome, Plan, Rival, Seen, Step};
+use crate::plan::{Edit, Need, Notice, Outcome, Plan, Rival, Seen, Send, Step};
+
+const TURN_WAIT: Duration = Duration::from_secs(5);
+const POD_WATCH_LIFE: Duration = Duration::from_mins(3);
 
 pub struct Operator<'a> {
     simulation: &'a mut Simulation,
@@ -87,6 +91,19 @@ impl<'a> Operator<'a> {
         seen.nodes = nodes.map(|node| (node.provider_id.key(), vec![node.clone()])).collect();
     }
 
+    /// Behind a silent watch they stay as they were, until that watch is replaced.
+    fn watched_pods(&mut self) -> HashMap<String, Workload> {
+        let Simulation { now, faults, workloads, .. } = &*self.simulation;
+        self.link.pods.retain(|_, (_, begun)| *now < *begun + POD_WATCH_LIFE && !faults.cluster_reads_fail);
+        for (node, (watched, _)) in &mut self.link.pods {
+            let truth = workloads.workload(node, *now);
+            if !note_if(faults.watch_is_silent && watched.pods != truth.pods, Case::OldPods) {
+                *watched = truth;
+            }
+        }
+        self.link.pods.iter().map(|(node, (watched, _))| (node.clone(), watched.clone())).collect()
+    }
+
     fn take(&mut self, step: &Step) -> Outcome {
         if !matches!(step, Step::Evict { .. })
             && note_if(self.simulation.faults.refuses_nodes, Case::NodeWriteRefused)
@@ -144,6 +161,7 @@ impl World for Operator<'_> {
             ..Seen::new(*now, self.link.reading.clone(), TAG_RULES)
         };
         self.relate(pool, &mut seen);
+        seen.recall_workloads(self.watched_pods());
         seen
     }
 
@@ -156,6 +174,12 @@ impl World for Operator<'_> {
                 self.link.store(reading.clone(), true, *now);
                 seen.refresh(reading, *now);
                 self.relate(pool, seen);
+            }
+            Need::Turn(_) => {
+                let waits = note_if(faults.throttled && fastrand::bool(), Case::WaitedForTurn);
+                self.link.pass_due = self.link.pass_due.or(waits.then(|| *now + TURN_WAIT));
+                let throttled = Fault::new(FaultKind::Throttled { retry_after: None }, "slow down");
+                seen.asked.turn = Some(if waits { Err(throttled) } else { Ok(()) });
             }
             Need::Operation(operation) => {
                 let progress = match self.simulation.reach_cloud() {
@@ -189,9 +213,15 @@ impl World for Operator<'_> {
             Need::Strangers => seen.note_strangers(watched.nodes.clone()),
             _ if note_if(faults.cluster_reads_fail, Case::ClusterReadFailed) => return Err(refusal("list")),
             Need::Workloads(nodes) => {
-                seen.asked
-                    .workloads
-                    .extend(nodes.into_iter().map(|node| (node.clone(), workloads.workload(&node, *now))));
+                let read: HashMap<_, _> =
+                    nodes.into_iter().map(|node| (node.clone(), workloads.workload(&node, *now))).collect();
+                let is_draining =
+                    |node: &str| watched.node(node).is_some_and(|it| it.mark() >= Some(Mark::Cordoned));
+                let followed = read.iter().filter(|(node, _)| is_draining(node));
+                self.link
+                    .pods
+                    .extend(followed.map(|(node, workload)| (node.clone(), (workload.clone(), *now))));
+                seen.note_workloads(read);
             }
             Need::Attachments(_) => seen.asked.attachments = Some(Attachments::default()),
             Need::LiveNodes(machines) => {
@@ -216,6 +246,10 @@ impl World for Operator<'_> {
     }
 
     fn expect(&mut self, plan: &Plan) {
+        let is_draining =
+            |it: &&Departure| !it.called_off && (Stage::Draining..Stage::Terminating).contains(&it.stage);
+        let draining = plan.status.departures.iter().filter(is_draining);
+        self.link.pods.retain(|node, _| draining.clone().any(|it| it.node.as_ref() == Some(node)));
         self.link.set_moving(plan.moving, self.simulation.now);
     }
 
@@ -278,7 +312,7 @@ impl World for Operator<'_> {
         checks::turns(self.simulation, moved.len());
     }
 
-    async fn send(&mut self, request: &Request) -> Result<Option<Operation>, Fault> {
+    async fn send(&mut self, Send { request, .. }: &Send) -> Result<Option<Operation>, Fault> {
         self.simulation.reach_cloud()?;
         let (uid, as_of) = (self.uid, self.as_of.expect("a write rested on no fresh read"));
         let answer = match request {

@@ -9,7 +9,7 @@ use super::cluster::uid;
 use crate::api::MachinePool;
 use crate::backoff;
 use crate::cluster::Error;
-use crate::model::Reading;
+use crate::model::{Reading, Workload};
 use crate::plan::{Memory, Outcome, Step};
 
 const RESTING_PACE: Duration = Duration::from_mins(1);
@@ -31,11 +31,14 @@ pub struct Link {
     /// A pass has stored or checked the pool's status, so the process would know someone else's from its own.
     pub knows_status: bool,
     pub outcomes: Vec<(Step, Outcome)>,
+    /// By Node, what its watch shows and when that began.
+    pub pods: BTreeMap<String, (Workload, Timestamp)>,
 
     pub reading: Option<Reading>,
     pub read_at: Timestamp,
     pub read_due: Timestamp,
-    is_moving: bool,
+    /// While the group is expected to change: since when it has not.
+    moving: Option<Timestamp>,
     failed_reads: u32,
 }
 
@@ -48,9 +51,14 @@ impl Link {
     pub fn store(&mut self, reading: Reading, is_fresh: bool, now: Timestamp) {
         self.failed_reads = if reading.is_ok() { 0 } else { self.failed_reads + 1 };
         self.read_at = if reading.is_ok() { now } else { self.read_at };
+        if self.reading.as_ref() != Some(&reading) {
+            self.moving = self.moving.map(|_| now);
+        }
         self.read_due = now
             + match self.failed_reads {
-                0 if self.is_moving => MOVING_PACE,
+                0 if let Some(still_since) = self.moving => {
+                    (now.duration_since(still_since).unsigned_abs() / 4).clamp(MOVING_PACE, RESTING_PACE)
+                }
                 0 => RESTING_PACE,
                 failures => (Duration::from_secs(1 << failures.min(20)) / 2).min(RESTING_PACE),
             };
@@ -66,7 +74,10 @@ impl Link {
     }
 
     pub fn set_moving(&mut self, is_moving: bool, now: Timestamp) {
-        self.is_moving = is_moving;
+        if self.moving.is_some() == is_moving {
+            return;
+        }
+        self.moving = is_moving.then_some(now);
         if is_moving && self.failed_reads == 0 {
             self.read_due = self.read_due.min(now + MOVING_PACE);
         }
@@ -82,10 +93,11 @@ impl Process {
                 failed_passes: 0,
                 knows_status: false,
                 outcomes: Vec::new(),
+                pods: BTreeMap::new(),
                 reading: None,
                 read_at: now,
                 read_due: now,
-                is_moving: false,
+                moving: None,
                 failed_reads: 0,
             },
         })
@@ -107,7 +119,7 @@ impl Process {
         link.failed_passes = if result.is_ok() { 0 } else { link.failed_passes + 1 };
         let wait =
             result.unwrap_or_else(|_| Some(backoff::delay(link.failed_passes, Duration::from_mins(1))));
-        link.pass_due = link.pass_due.or(wait.map(|wait| now + wait));
+        link.pass_due = link.pass_due.into_iter().chain(wait.map(|wait| now + wait)).min();
         self.0.insert(pool.to_owned(), session);
     }
 

@@ -14,7 +14,7 @@ macro_rules! cases {
 cases! {
     Crash, LostReply, LostRequest, Throttled, SecretFailed, StaleRead, OldCache, SilentWatch, NodeWriteRefused,
     EditRefused, ClusterReadFailed, MachineRefused, OperationHidden, StatusTampered, PassSkippedAsUndecodable,
-    BudgetRefused, WebhookMovedPod, PodCameBack,
+    BudgetRefused, WebhookMovedPod, PodCameBack, OldPods, WaitedForTurn,
 
     TargetChecked, TargetExcused, CancelledByNumber, EndedEmpty, EndedOnTimeout, LastPlaceTaken, LastTurnTaken,
     RoomChecked, EvictedBesideVeto, CordonLifted, NodeDeleted, GroupMade, GroupDeleted, ShrinkHeld, DoubtHeld,

@@ -5,13 +5,13 @@
 # A drain evicts pods within their budgets.
 - apiGroups: [""]
   resources: [pods]
-  verbs: [list]
+  verbs: [list, watch]
 - apiGroups: [""]
   resources: [pods/eviction]
   verbs: [create]
 - apiGroups: [policy]
   resources: [poddisruptionbudgets]
-  verbs: [list]
+  verbs: [list, watch]
 # It then waits for load balancers and volumes to let go.
 - apiGroups: [""]
   resources: [services]
@@ -21,7 +21,7 @@
   verbs: [get]
 - apiGroups: [storage.k8s.io]
   resources: [volumeattachments]
-  verbs: [list]
+  verbs: [list, watch]
 {{- if dig "volumes" true (.Values.rbac | default dict) }}
 # A pod's volumes limit where it would find room.
 - apiGroups: [""]

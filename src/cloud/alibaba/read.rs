@@ -19,6 +19,7 @@ use super::params::Params;
 use super::warnings::{self, Warnings};
 use super::{activity, create, hook, refresh, spec, view};
 use crate::cloud::hook::note_warnings;
+use crate::cloud::shortage::Shortages;
 use crate::cloud::{Query, Subject};
 use crate::model::{Evidence, Fault, Group, Lookup, Obstacle, Reading};
 
@@ -29,6 +30,7 @@ const BATCHES_AT_ONCE: usize = 4;
 #[derive(Default)]
 pub struct Memory {
     addresses: Addresses,
+    shortages: Shortages,
     definitions: definition::Memory,
 }
 
@@ -85,7 +87,7 @@ impl Round<'_> {
             answers.push(async move {
                 let found = &self.find(&name, listed).await;
                 let answer = |query: Query| async move {
-                    let reading = self.read(&query.subject, found).await;
+                    let reading = self.read(&query, found).await;
                     query.answer(reading);
                 };
                 join_all(queries.into_iter().map(answer)).await;
@@ -158,7 +160,7 @@ impl Round<'_> {
 
     async fn read(
         &self,
-        subject: &Subject,
+        Query { subject, depth, .. }: &Query,
         found: &Result<Option<(ScalingGroup, Vec<Instance>)>, Fault>,
     ) -> Reading {
         let (client, spec) = (self.client, spec(&subject.block)?);
@@ -194,8 +196,11 @@ impl Round<'_> {
                 }
             }
         }
-        if group.obstacle.is_none() && group.filled() < group.target {
-            group.launch_failure = activity::launch_failure(client, described).await?;
+        if group.obstacle.is_none() {
+            self.memory
+                .shortages
+                .explain(&mut group, *depth, activity::launch_failure(client, described))
+                .await?;
         }
         self.listen(subject, &described.id, &mut group).await?;
         group.balancers = self.memory.addresses.balancers(client, described, subject).await;

@@ -20,8 +20,10 @@ use super::ec2::Aliases;
 use super::eks::OwnUpdates;
 use super::fault::send;
 use super::session::Session;
+use super::triggers::RecentTriggers;
 use crate::cloud::Secret;
 use crate::cloud::call::{LARGEST_REPLY, in_time};
+use crate::cloud::shortage::Shortages;
 use crate::model::{Fault, Lookup, Reading};
 
 const KEY_ID: &str = "AWS_ACCESS_KEY_ID";
@@ -35,6 +37,8 @@ pub struct Client {
     pub aliases: Aliases,
     pub session: Session,
     pub own_updates: OwnUpdates,
+    pub shortages: Shortages,
+    pub recent_triggers: RecentTriggers,
     /// The group names that AWS rejected the last time it was asked for them.
     pub rejected_names: Mutex<HashSet<String>>,
     keys: Option<Credentials>,
@@ -85,6 +89,8 @@ impl Client {
             aliases: Aliases::default(),
             session: Session::default(),
             own_updates: OwnUpdates::default(),
+            shortages: Shortages::default(),
+            recent_triggers: RecentTriggers::default(),
             rejected_names: Mutex::default(),
             keys,
             role,

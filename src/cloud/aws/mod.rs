@@ -16,6 +16,7 @@ mod round;
 mod session;
 #[cfg(test)]
 mod tests;
+mod triggers;
 
 use async_trait::async_trait;
 use aws_smithy_types::DateTime;

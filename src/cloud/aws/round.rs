@@ -5,14 +5,16 @@ use std::time::Duration;
 
 use aws_sdk_autoscaling::types::AutoScalingGroup;
 use futures::StreamExt;
+use futures::future::OptionFuture;
 use futures::stream::{self, BoxStream};
 use tokio::sync::OnceCell;
 
 use super::asg::{self, Autoscalers};
 use super::client::Client;
 use super::eks::{self, NodeGroup};
+use super::triggers::Triggers;
 use crate::api::Block;
-use crate::cloud::Query;
+use crate::cloud::{Depth, Query};
 use crate::model::{Fault, Reading};
 
 const CALLS_AT_ONCE: usize = 8;
@@ -20,6 +22,7 @@ const CALLS_AT_ONCE: usize = 8;
 const GATHERING: Duration = Duration::from_secs(2);
 
 pub async fn describe(client: &Client, queries: Vec<Query>) {
+    client.recent_triggers.forget_old();
     let round = Round { client, is_lone: queries.len() == 1, autoscalers: OnceCell::new() };
     let leads = stream::iter(queries).map(|query| round.follow(query));
     let leads = leads.buffer_unordered(CALLS_AT_ONCE).filter_map(std::future::ready);
@@ -90,7 +93,7 @@ impl Round<'_> {
     async fn read_batch(&self, batch: Batch) {
         let mut parts = vec![batch];
         while let Some(mut part) = parts.pop() {
-            let (groups, autoscalers) = self.describe(&part).await;
+            let groups = self.describe(&part).await;
             let is_rejected = groups.as_ref().is_err_and(asg::is_rejection_of_a_name);
             match (part.as_slice(), is_rejected) {
                 ([(name, _)], true) => _ = self.client.rejected_names.lock().insert(name.clone()),
@@ -102,42 +105,52 @@ impl Round<'_> {
                 }
                 (_, false) => {}
             }
-            self.answer(part, &groups, autoscalers).await;
+            self.answer(part, &groups).await;
         }
     }
 
-    async fn describe(&self, batch: &Batch) -> (Result<Groups, Fault>, &Result<Autoscalers, Fault>) {
-        let names: Vec<_> = batch.iter().map(|(name, _)| name.clone()).collect();
-        // The whole region's policies cost no more calls than those of two groups would.
-        let only = names.first().filter(|_| self.is_lone).cloned();
-        let autoscalers = self.autoscalers.get_or_init(|| Autoscalers::read(self.client, only));
-        tokio::join!(asg::describe(self.client, names), autoscalers)
+    async fn describe(&self, batch: &Batch) -> Result<Groups, Fault> {
+        let names = batch.iter().map(|(name, _)| name.clone()).collect();
+        let unknown = batch.iter().flat_map(|(_, leads)| leads).find(|lead| !self.may_recall(lead));
+        let autoscalers = OptionFuture::from(unknown.map(|lead| self.autoscalers(lead)));
+        tokio::join!(asg::describe(self.client, names), autoscalers).0
     }
 
-    async fn answer(
-        &self,
-        batch: Batch,
-        groups: &Result<Groups, Fault>,
-        autoscalers: &Result<Autoscalers, Fault>,
-    ) {
+    fn may_recall(&self, lead: &Lead) -> bool {
+        lead.query.depth == Depth::Thorough && self.client.recent_triggers.has(&lead.name)
+    }
+
+    async fn autoscalers(&self, lead: &Lead) -> &Result<Autoscalers, Fault> {
+        // The whole region's policies cost no more calls than those of two groups would.
+        let only = self.is_lone.then(|| lead.name.clone());
+        self.autoscalers.get_or_init(|| Autoscalers::read(self.client, only)).await
+    }
+
+    async fn triggers(&self, lead: &Lead, desired: Option<i32>) -> Result<Triggers, Fault> {
+        let recent = &self.client.recent_triggers;
+        if !self.autoscalers.initialized()
+            && let Some(triggers) = recent.get(&lead.name, desired)
+        {
+            return Ok(triggers);
+        }
+        let triggers = self.autoscalers(lead).await.as_ref().map_err(Fault::clone)?.of(&lead.name);
+        recent.note(&lead.name, desired, &triggers, lead.query.depth != Depth::Routine);
+        Ok(triggers)
+    }
+
+    async fn answer(&self, batch: Batch, groups: &Result<Groups, Fault>) {
         let leads: Vec<_> = batch.into_iter().flat_map(|(_, leads)| leads).collect();
         let answers = stream::iter(leads).for_each_concurrent(CALLS_AT_ONCE, |lead| async move {
-            let reading = match (groups, autoscalers) {
-                (Ok(groups), Ok(autoscalers)) => self.read(&lead, groups.get(&lead.name), autoscalers).await,
-                (Err(fault), _) | (_, Err(fault)) => Err(fault.clone()),
-            };
+            let reading = self.read(&lead, groups).await;
             lead.query.answer(reading);
         });
         answers.await;
     }
 
-    async fn read(
-        &self,
-        lead: &Lead,
-        described: Option<&AutoScalingGroup>,
-        autoscalers: &Autoscalers,
-    ) -> Reading {
-        let (client, query, triggers) = (self.client, &lead.query, autoscalers.of(&lead.name));
+    async fn read(&self, lead: &Lead, groups: &Result<Groups, Fault>) -> Reading {
+        let described = groups.as_ref().map_err(Fault::clone)?.get(&lead.name);
+        let triggers = self.triggers(lead, described.and_then(|it| it.desired_capacity)).await?;
+        let (client, query) = (self.client, &lead.query);
         match (lead.node_group.clone(), described) {
             (None, Some(described)) => asg::found(client, query, described, triggers.evidence()).await,
             (None, None) => client.missing(&format!("Auto Scaling group {}", lead.name)).await,

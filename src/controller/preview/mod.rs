@@ -54,13 +54,13 @@ pub async fn forecast(
     let mut links = Vec::new();
     for pool in pools {
         let (key, mut link) = (PoolKey::of(pool), Link::default());
-        Live { context: &context, key: &key, link: &mut link, turn: Turn::default() }.observe(pool).await;
+        Live::new(&context, &key, &mut link, Turn::default()).observe(pool).await;
         links.push((key, link));
     }
     let (mut forecasts, deadline) = (Vec::new(), Instant::now() + PATIENCE);
     let mut room = Room::new(&context.cluster);
     for (pool, (key, link)) in pools.iter().zip(&mut links) {
-        let mut world = Live { context: &context, key, link, turn: Turn::default() };
+        let mut world = Live::new(&context, key, link, Turn::default());
         let forecast = async {
             let seen = timeout_at(deadline, first_read(pool, &mut world, &mut wakes)).await;
             let seen = seen.ok().context("the cloud did not answer in time")?;

@@ -61,7 +61,9 @@ pub fn see_off(given: &Given, journal: &Journal, departure: Departure) -> Result
         return Ok(Move { departure: None, effects: Effects::notices([notice]) });
     }
     let asking = ask(given, nodes.iter().map(|node| Step::DeleteNode(node.id.clone())));
-    if !asking.effects.steps.is_empty() && !given.seen.fresh {
+    // The shared read that shows a machine gone is usually what brings this pass about.
+    let is_fresh = given.seen.fresh || !given.clock.has_lasted(given.seen.read_at, POLL);
+    if !asking.effects.steps.is_empty() && !is_fresh {
         return Err(Need::FreshRead);
     }
     Ok(departure.waiting(asking.failure.map(Wait::Cluster)).with(asking.effects))

@@ -4,6 +4,7 @@
 //! have changed.
 
 mod aftermath;
+mod confirm;
 mod ending;
 mod evict;
 mod stages;
@@ -12,6 +13,7 @@ mod steps;
 mod tests;
 
 pub use aftermath::{Aftermath, aftermath};
+pub use confirm::confirm;
 pub use steps::ask;
 
 use super::departure::{Departure, Move, Wait};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::entry::{Entry, Flight, Lane, awaited, last_try, purpose};
 use super::review::{Journal, Trust};
 use crate::api::{Action, Drain, Finding, Reason, Write};
-use crate::model::{Change, Fitting, Group, MachineKey, Obstacle, Request};
+use crate::model::{Change, Fitting, Group, MachineKey, Obstacle, Request, Urgency};
 use crate::plan::clock::POLL;
 use crate::plan::given::Given;
 use crate::plan::output::{Effects, Notice, Send};
@@ -63,6 +63,16 @@ impl Order {
             Change::Release(_) => Action::Release,
         };
         Self::new(given, Request::Change(group.clone(), change), action, summary)
+    }
+
+    fn urgency(&self) -> Urgency {
+        use Action::*;
+        let Write { action, from, target, min, .. } = self.write;
+        match action {
+            Resize if target.max(min) > from => Urgency::Pressing,
+            Create | Route | AttachDisk | Heartbeat | Release => Urgency::Pressing,
+            _ => Urgency::Ordinary,
+        }
     }
 }
 
@@ -126,6 +136,10 @@ pub fn dispatch(
     let dispatch = orders.iter().fold(idle, |so_far, order| place(given, trust, so_far, order));
 
     if let Some(send) = &dispatch.send {
+        // The turn comes first, so that the read is not old by the time of the write.
+        if given.seen.asked.turn.is_none() {
+            return Err(Need::Turn(send.urgency));
+        }
         if !given.seen.fresh {
             return Err(Need::FreshRead);
         }
@@ -218,11 +232,15 @@ fn weigh(
     {
         return (Standing::Hindered(busy), Effects::moving(true), None);
     }
+    if let Some(Err(throttled)) = &given.seen.asked.turn {
+        return (Standing::Hindered(throttled.finding()), Effects::default(), None);
+    }
     let asked =
         Notice::normal(&purpose(&write).to_string(), format!("Asked the cloud to {}.", write.summary));
     let send = dispatch.send.is_none().then(|| Send {
         request: order.request.clone(),
         write: write.clone(),
+        urgency: order.urgency(),
         is_repeat: flying.is_some(),
         notices: (write.action != Action::Heartbeat)
             .then_some(asked)

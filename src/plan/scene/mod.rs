@@ -218,6 +218,7 @@ impl Scene {
         let asked = &mut seen.asked;
         match need {
             Need::Reading | Need::FreshRead => seen.fresh = true,
+            Need::Turn(_) => asked.turn = Some(Ok(())),
             Need::Operation(operation) => drop(asked.operations.insert(operation, self.progress.clone())),
             Need::Particulars(machines) => asked.particulars.extend(machines.iter().map(|it| {
                 (
@@ -229,14 +230,24 @@ impl Scene {
                 )
             })),
             Need::Workloads(_) if self.hides_pods => asked.failure = Some("cannot list pods".into()),
-            Need::Workloads(nodes) => asked.workloads.extend(nodes.into_iter().map(|node| {
-                let pods =
-                    self.pods.iter().filter(|(on, _)| *on == node).map(|(_, pod)| pod.clone()).collect();
-                let daemon = Replica { id: pod("daemon").id, controller: "daemon".into(), ready_since: None };
-                let unready_daemons =
-                    self.failing_daemons.contains(&node).then_some(daemon).into_iter().collect();
-                (node, Workload { pods, unready_daemons, ..Workload::default() })
-            })),
+            Need::Workloads(nodes) => seen.note_workloads(
+                nodes
+                    .into_iter()
+                    .map(|node| {
+                        let pods = self
+                            .pods
+                            .iter()
+                            .filter(|(on, _)| *on == node)
+                            .map(|(_, pod)| pod.clone())
+                            .collect();
+                        let daemon =
+                            Replica { id: pod("daemon").id, controller: "daemon".into(), ready_since: None };
+                        let unready_daemons =
+                            self.failing_daemons.contains(&node).then_some(daemon).into_iter().collect();
+                        (node, Workload { pods, unready_daemons, ..Workload::default() })
+                    })
+                    .collect(),
+            ),
             Need::Attachments(_) => asked.attachments = Some(self.attachments.clone()),
             Need::LiveNodes(machines) => asked.confirmed.extend(machines),
             Need::Strangers => seen.note_strangers(self.nodes.iter().cloned().map(Arc::new).collect()),

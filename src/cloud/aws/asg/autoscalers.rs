@@ -1,39 +1,17 @@
-//! Evidence that something scales an Auto Scaling group.
+//! Lists the policies and scheduled actions that scale Auto Scaling groups.
 
 use std::collections::HashMap;
-
-use jiff::Timestamp;
 
 use super::PAGE;
 use crate::cloud::aws::client::Client;
 use crate::cloud::aws::fault::send;
 use crate::cloud::aws::timestamp;
+use crate::cloud::aws::triggers::{Action, Triggers};
 use crate::cloud::call::all_pages;
-use crate::model::{Evidence, Fault};
+use crate::model::Fault;
 
 /// What was found, in the order of names so that status stays still, for each group that has any.
 type ByGroup<T> = Result<HashMap<String, Vec<T>>, Fault>;
-
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Action {
-    pub name: String,
-    pub start: Option<Timestamp>,
-}
-
-/// The scaling policies and the scheduled actions of one group.
-pub struct Triggers {
-    policies: Result<Vec<String>, Fault>,
-    pub actions: Result<Vec<Action>, Fault>,
-}
-
-impl Triggers {
-    pub fn evidence(&self) -> Evidence {
-        let policy = self.policies.as_ref().map(|names| names.first());
-        let action = self.actions.as_ref().map(|actions| actions.first().map(|action| &action.name));
-        let by_policy = Evidence::of_search("policy", "scaling policy", policy);
-        by_policy.or(Evidence::of_search("schedule", "scheduled action", action))
-    }
-}
 
 pub struct Autoscalers {
     policies: ByGroup<String>,

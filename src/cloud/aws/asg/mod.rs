@@ -14,7 +14,7 @@ mod undrained;
 mod view;
 mod write;
 
-pub use autoscalers::{Autoscalers, Triggers};
+pub use autoscalers::Autoscalers;
 pub use read::{PAGE, describe, found, is_rejection_of_a_name, list, observe};
 pub use view::unpropagated;
 pub use write::{change, create, remove, tag, untag};

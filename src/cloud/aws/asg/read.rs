@@ -58,9 +58,7 @@ pub async fn observe(client: &Client, query: &Query, described: &AutoScalingGrou
     };
     outdated::mark(&mut group, described, &versions);
     group.machine_type = template::machine_type(described, &versions);
-    if group.filled() < group.target {
-        group.launch_failure = launch_failure(client, described).await?;
-    }
+    client.shortages.explain(&mut group, query.depth, launch_failure(client, described)).await?;
     Ok(group)
 }
 

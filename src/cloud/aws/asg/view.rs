@@ -10,8 +10,10 @@ use crate::api::{Finding, Reason};
 use crate::cloud::Subject;
 use crate::cloud::aws::account_of;
 use crate::model::{
-    Balancer, Bounds, Fault, Group, Machine, Native, Obstacle, Phase, ProviderId, UNPROPAGATED,
+    Balancer, Bounds, Fault, Group, Limits, Machine, Native, Obstacle, Phase, ProviderId, UNPROPAGATED,
 };
+
+const REMOVALS_PER_CALL: usize = 100;
 
 fn incomplete(field: &str) -> Fault {
     Fault::unreachable(format!("DescribeAutoScalingGroups: the reply has no {field}"))
@@ -50,6 +52,7 @@ pub fn group(described: &AutoScalingGroup, region: &str) -> Result<Group, Fault>
         undrained: undrained::settings(described),
         deletion_protection: protected.then(|| "The group has deletion protection".to_owned()),
         tags: tags.collect(),
+        limits: Limits { removal_batch: REMOVALS_PER_CALL, ..Limits::default() },
         native: Native::new(Present::of(described)),
         ..Group::default()
     };

@@ -42,7 +42,7 @@ pub async fn change(client: &Client, block: &Aws, group: &Group, change: &Change
     let target_group = |arn: &str| TrafficSourceIdentifier::builder().identifier(arn).r#type("elbv2").build();
     match change {
         Change::Resize(sizes) => resize(sdk, name, group, sizes).await,
-        Change::Remove(machines) => remove(client, machines).await,
+        Change::Remove(machines) => remove(client, name, machines).await,
         Change::Tag { set, remove } => {
             // Removals go first, to make room under the limit of tags on a group.
             untag(client, name, remove).await?;
@@ -96,14 +96,16 @@ async fn resize(
     send("UpdateAutoScalingGroup", request.send()).await.map(drop)
 }
 
-pub async fn remove(client: &Client, machines: &[Machine]) -> Result<(), Fault> {
-    let sdk = &client.services().await.autoscaling;
-    for machine in machines {
-        let request = sdk.terminate_instance_in_auto_scaling_group().instance_id(&machine.name);
-        send("TerminateInstanceInAutoScalingGroup", request.should_decrement_desired_capacity(true).send())
-            .await?;
-    }
-    Ok(())
+pub async fn remove(client: &Client, group: &str, machines: &[Machine]) -> Result<(), Fault> {
+    let request = client.services().await.autoscaling.terminate_instance_in_auto_scaling_group();
+    let names = machines.iter().map(|machine| machine.name.clone());
+    let request = match machines {
+        [machine] => request.instance_id(&machine.name),
+        _ => request.auto_scaling_group_name(group).set_instance_ids(Some(names.collect())),
+    };
+    send("TerminateInstanceInAutoScalingGroup", request.should_decrement_desired_capacity(true).send())
+        .await
+        .map(drop)
 }
 
 pub async fn tag(client: &Client, group: &str, set: &BTreeMap<String, String>) -> Result<(), Fault> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use aws_sdk_eks::types::{CapacityTypes, Nodegroup};
 use jiff::Timestamp;
 
-use crate::cloud::aws::asg::Triggers;
+use crate::cloud::aws::triggers::Triggers;
 use crate::model::Evidence;
 
 const SCALE_DOWN: &str = "Amazon EKS Node Group Capacity Scaledown Before Reservation End";

@@ -10,9 +10,9 @@ use super::{capacity_block, definition, health, upgrade};
 use crate::api::block::eks::Eks;
 use crate::api::{Finding, Reason};
 use crate::cloud::Query;
-use crate::cloud::aws::asg::Triggers;
 use crate::cloud::aws::client::Client;
 use crate::cloud::aws::fault::send_unless;
+use crate::cloud::aws::triggers::Triggers;
 use crate::cloud::aws::{account_of, asg};
 use crate::model::{Bounds, Fault, Group, Lookup, Native, Obstacle, Reading, SPOT};
 

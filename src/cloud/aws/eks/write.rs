@@ -90,7 +90,7 @@ pub async fn change(
         }
         Change::Upgrade(_) => return upgrade::start(client, block, described, &group.definition).await,
         Change::Fit(_) => Err(Fault::no_fittings()),
-        Change::Remove(machines) => asg::remove(client, machines).await,
+        Change::Remove(machines) => asg::remove(client, backing(node_group)?, machines).await,
         Change::Tag { set, remove } => retag(client, node_group, set, remove).await,
         Change::Delete => {
             let request = client.services().await.eks.delete_nodegroup();
@@ -143,6 +143,10 @@ fn scaling(node_group: &NodeGroup, group: &Group, resize: Resize) -> Option<Node
     (resize != Resize::default()).then_some(scaling)
 }
 
+fn backing(node_group: &NodeGroup) -> Result<&str, Fault> {
+    node_group.backing.as_deref().ok_or_else(|| Fault::refused("the node group has no Auto Scaling group"))
+}
+
 /// A tag comes to the node group first and leaves it last, so that a read shows any that is half done.
 async fn retag(
     client: &Client,
@@ -150,8 +154,7 @@ async fn retag(
     set: &BTreeMap<String, String>,
     remove: &[String],
 ) -> Result<(), Fault> {
-    let backing = node_group.backing.as_deref();
-    let backing = backing.ok_or_else(|| Fault::refused("the node group has no Auto Scaling group"))?;
+    let backing = backing(node_group)?;
     let (eks, described) = (&client.services().await.eks, &node_group.described);
     let arn = described.nodegroup_arn().unwrap_or_default();
 
