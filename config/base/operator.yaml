@@ -63,13 +63,13 @@ rules:
   # A drain evicts pods within their budgets.
   - apiGroups: [""]
     resources: [pods]
-    verbs: [list]
+    verbs: [list, watch]
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
-    verbs: [list]
+    verbs: [list, watch]
   # It then waits for load balancers and volumes to let go.
   - apiGroups: [""]
     resources: [services]
@@ -79,7 +79,7 @@ rules:
     verbs: [get]
   - apiGroups: [storage.k8s.io]
     resources: [volumeattachments]
-    verbs: [list]
+    verbs: [list, watch]
   # A pod's volumes limit where it would find room.
   - apiGroups: [""]
     resources: [persistentvolumeclaims, persistentvolumes]

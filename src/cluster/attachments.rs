@@ -15,7 +15,7 @@ use super::{Cluster, Waits, list_all, listing};
 use crate::model::Attachments;
 
 /// A drain that waits for load balancers has a pass each second.
-const SERVICES_FRESH_FOR: Duration = Duration::from_secs(30);
+const SERVICES_FRESH_FOR: Duration = Duration::from_secs(10);
 
 impl Cluster {
     /// The volumes of `staying_claims` are left out, since the pods that use them are never evicted.

@@ -44,6 +44,8 @@ pub struct AutoscalerStatus {
     /// cluster-autoscaler deletes the ConfigMap when it stops. For this long, that is taken for a restart.
     grace: Duration,
     state: Mutex<State>,
+    /// When the last read began. It is held during a read.
+    reading: tokio::sync::Mutex<Option<Instant>>,
 }
 
 struct State {
@@ -96,12 +98,18 @@ impl AutoscalerStatus {
             name,
             grace,
             state: Mutex::new(state),
+            reading: Default::default(),
         }
     }
 
-    /// Reads the ConfigMap, and returns whether that changed anything.
+    /// Reads the ConfigMap, and returns whether that changed anything. Those who ask together share one read.
     pub async fn refresh(&self) -> bool {
-        let name = &self.name;
+        let (name, asked) = (&self.name, Instant::now());
+        let mut begun = self.reading.lock().await;
+        if *begun > Some(asked) {
+            return false;
+        }
+        *begun = Some(Instant::now());
         let found = request(format!("read ConfigMap {name}"), self.api.get_opt(&name.name)).await;
         let mut state = self.state.lock();
         let known_version = state.version.take();

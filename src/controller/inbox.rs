@@ -49,6 +49,10 @@ impl Inbox {
             tray.waiting.iter().map(|(machine, warning)| (machine.provider_id.key(), *warning)).collect();
     }
 
+    pub fn has_notice(&self, key: &PoolKey) -> bool {
+        self.trays.lock().get(key).is_some_and(|tray| !tray.waiting.is_empty())
+    }
+
     pub fn forget(&self, key: &PoolKey) {
         self.trays.lock().remove(key);
     }

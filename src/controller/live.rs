@@ -70,9 +70,12 @@ impl<'a> Live<'a> {
         }
     }
 
-    /// For a call to the cloud.
+    /// For a pass that is about to wait on a cloud, which may hang for any number of pools at once.
+    fn give_up_turn(&mut self) {
+        self.turn = Turn::default();
+    }
+
     fn watch(&mut self) -> Result<&mut Watch, Fault> {
-        self.turn.give_up();
         self.link.watch.as_mut().ok_or_else(|| Fault::credentials("there is no client for the cloud"))
     }
 
@@ -96,6 +99,7 @@ impl<'a> Live<'a> {
 
     async fn read_fresh(&mut self, pool: &MachinePool, seen: &mut Seen) {
         let (context, begun) = (self.context, self.now());
+        self.give_up_turn();
         let cluster_autoscaler = async {
             if pool.spec.autoscaling == Autoscaling::Detect {
                 context.refresh_cluster_autoscaler().await;
@@ -107,6 +111,8 @@ impl<'a> Live<'a> {
             Some(watch.read_now().await)
         };
         if let (Some(reading), ()) = tokio::join!(read, cluster_autoscaler) {
+            // A read that a write may rest on must not grow old in the line.
+            self.turn = context.turns.take(reading.is_ok()).await;
             seen.refresh(reading, begun);
         }
         self.relate(pool, seen);
@@ -195,7 +201,7 @@ impl World for Live<'_> {
         };
         seen.recall_workloads(self.link.waits.workloads());
         match self.link.watch.as_ref().is_some_and(Watch::is_overdue) {
-            true => self.read_fresh(pool, &mut seen).await,
+            true => Box::pin(self.read_fresh(pool, &mut seen)).await,
             false => self.relate(pool, &mut seen),
         }
         seen
@@ -204,14 +210,15 @@ impl World for Live<'_> {
     async fn look_up(&mut self, pool: &MachinePool, need: Need, seen: &mut Seen) -> Result<(), Error> {
         let cluster = &self.context.cluster;
         match need {
-            Need::Reading | Need::FreshRead => self.read_fresh(pool, seen).await,
+            Need::Reading | Need::FreshRead => Box::pin(self.read_fresh(pool, seen)).await,
             Need::Turn(urgency) => seen.asked.turn = Some(self.watch().and_then(|it| it.turn(urgency))),
             Need::Operation(operation) => {
+                self.give_up_turn();
                 let progress = async { self.watch()?.progress(&operation).await }.await;
                 seen.asked.operations.insert(operation, progress);
             }
             Need::Particulars(machines) => self.read_particulars(machines, seen).await,
-            Need::Workloads(nodes) => self.read_workloads(nodes, seen).await?,
+            Need::Workloads(nodes) => Box::pin(self.read_workloads(nodes, seen)).await?,
             Need::Attachments(nodes) => {
                 let workloads = nodes.iter().filter_map(|node| seen.asked.workloads.get(node));
                 let staying: Vec<_> =
@@ -228,7 +235,7 @@ impl World for Live<'_> {
                 seen.asked.served_nodes = Some(nodes);
                 seen.asked.unready = self.context.fleet.unready();
             }
-            Need::Layout => seen.asked.layout = Some(Arc::new(cluster.layout().await?)),
+            Need::Layout => seen.asked.layout = Some(Arc::new(Box::pin(cluster.layout()).await?)),
             Need::Replicas(namespaces) => {
                 for namespace in namespaces {
                     let replicas = cluster.replicas(&namespace).await?;
@@ -313,6 +320,7 @@ impl World for Live<'_> {
 
     async fn send(&mut self, send: &Send) -> Result<Option<Operation>, Fault> {
         let context = self.context;
+        self.give_up_turn();
         context.tenure.write(self.watch()?.send(&send.request, send.urgency)).await
     }
 

@@ -4,41 +4,40 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{Mutex, Semaphore};
+use tokio::task::JoinSet;
 
-const AT_ONCE: usize = 16;
+const AT_ONCE: usize = 8;
 /// A pass that takes longer is waiting for something slow. It goes on, but no longer keeps others waiting.
 const LONGEST_TURN: Duration = Duration::from_millis(250);
 
-pub(super) struct Turns(Arc<Semaphore>);
+pub(super) struct Turns {
+    free: Arc<Semaphore>,
+    /// Ordinary passes join the line for a turn one at a time, so a pressing one is never behind more than one.
+    ordinary: Mutex<()>,
+}
 
-#[derive(Clone, Default)]
-pub(super) struct Turn(Arc<Mutex<Option<OwnedSemaphorePermit>>>);
-
-impl Turn {
-    /// For a pass that is about to wait on a cloud, which may hang for any number of pools at once.
-    pub fn give_up(&self) {
-        self.0.lock().take();
-    }
+/// It ends when it is dropped, or its time is up.
+#[derive(Default)]
+pub(super) struct Turn {
+    _timer: JoinSet<()>,
 }
 
 impl Default for Turns {
     fn default() -> Self {
-        Self(Arc::new(Semaphore::new(AT_ONCE)))
+        Self { free: Arc::new(Semaphore::new(AT_ONCE)), ordinary: Mutex::default() }
     }
 }
 
 impl Turns {
-    /// Makes the pass only once its turn has come, so that those who wait take no room.
-    pub async fn take<Pass: Future>(&self, pass: impl FnOnce(Turn) -> Pass) -> Pass::Output {
-        let turn = Turn(Arc::new(Mutex::new(self.0.clone().acquire_owned().await.ok())));
-        let mut pass = Box::pin(pass(turn.clone()));
-        if let Ok(output) = tokio::time::timeout(LONGEST_TURN, &mut pass).await {
-            return output;
-        }
-        turn.give_up();
-        pass.await
+    pub async fn take(&self, is_pressing: bool) -> Turn {
+        let _first_in_line = if is_pressing { None } else { Some(self.ordinary.lock().await) };
+        let (permit, mut timer) = (self.free.clone().acquire_owned().await, JoinSet::new());
+        timer.spawn(async move {
+            tokio::time::sleep(LONGEST_TURN).await;
+            drop(permit);
+        });
+        Turn { _timer: timer }
     }
 }
 
@@ -49,24 +48,21 @@ mod tests {
 
     use super::*;
 
-    /// When the last of two full rounds of passes begins.
-    async fn last_start(pass_takes: Duration, calls_cloud: bool) -> Option<Duration> {
+    /// When a pass begins that comes after four full rounds of ordinary ones.
+    async fn last_start(pass_takes: Duration, is_pressing: bool) -> Option<Duration> {
         let (turns, start) = (Turns::default(), Instant::now());
-        let pass = |turn: Turn| async move {
-            if calls_cloud {
-                turn.give_up();
-            }
-            let began = start.elapsed();
+        let pass = async |is_pressing| {
+            let (_turn, began) = (turns.take(is_pressing).await, start.elapsed());
             sleep(pass_takes).await;
             began
         };
-        join_all((0..AT_ONCE * 2).map(|_| turns.take(pass))).await.pop()
+        join_all([false; AT_ONCE * 4].into_iter().chain([is_pressing]).map(pass)).await.pop()
     }
 
     #[tokio::test(start_paused = true)]
-    async fn passes_wait_for_those_before_them_but_not_for_ones_that_hang() {
-        assert_eq!(last_start(LONGEST_TURN / 2, false).await, Some(LONGEST_TURN / 2));
-        assert_eq!(last_start(Duration::from_hours(1), false).await, Some(LONGEST_TURN));
-        assert_eq!(last_start(Duration::from_hours(1), true).await, Some(Duration::ZERO));
+    async fn passes_wait_for_those_before_them_unless_those_hang_or_they_are_pressing() {
+        assert_eq!(last_start(LONGEST_TURN / 2, false).await, Some(LONGEST_TURN * 2));
+        assert_eq!(last_start(Duration::from_hours(1), false).await, Some(LONGEST_TURN * 4));
+        assert_eq!(last_start(LONGEST_TURN / 2, true).await, Some(LONGEST_TURN / 2));
     }
 }

@@ -103,6 +103,10 @@ impl Group {
     }
 
     /// What stops drains as well as writes.
+    pub fn is_upgrading(&self) -> bool {
+        self.bar().is_some_and(|bar| bar.reason == Reason::UpgradeInProgress)
+    }
+
     pub fn bar(&self) -> Option<&Finding> {
         match &self.obstacle {
             Some(Obstacle::Barred(finding)) => Some(finding),

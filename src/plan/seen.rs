@@ -179,6 +179,7 @@ impl Seen {
     pub fn refresh(&mut self, reading: Reading, begun: Timestamp) {
         (self.reading, self.read_at, self.fresh) = (Some(reading), begun, true);
         self.asked.confirmed.clear();
+        self.asked.attachments = None;
     }
 
     /// Spares the pass a read of these Nodes' pods, until it acts on them.
@@ -210,5 +211,7 @@ impl Seen {
             self.nodes.entry(node.provider_id.key()).or_default().push(node);
         }
         self.asked.confirmed.extend(machines);
+        // Another Node may turn out to be ready for that look.
+        self.asked.attachments = None;
     }
 }

@@ -8,9 +8,11 @@
 
 mod calendar;
 mod care;
+mod chance;
 mod checks;
 mod cloud;
 mod cluster;
+mod happen;
 mod history;
 mod operator;
 mod process;
@@ -28,9 +30,9 @@ use proptest::test_runner::{Config, RngAlgorithm, RngSeed, TestError, TestRunner
 
 use self::cloud::Flavor;
 use self::cluster::uid;
-use self::history::{Event, Start};
+use self::history::Event;
 use self::operator::Operator;
-use self::world::{Faults, Simulation, TICK};
+use self::world::{Faults, Simulation, Start, TICK};
 
 const HISTORIES: u32 = 1000;
 
@@ -125,7 +127,7 @@ fn play(flavor: Flavor) {
     }
     config.rng_algorithm = RngAlgorithm::XorShift;
     let seed = config.rng_seed;
-    let result = TestRunner::new(config).run(&history::any(), |(start, history)| {
+    let result = TestRunner::new(config).run(&chance::any(), |(start, history)| {
         play_one(flavor, start, history, false);
         Ok(())
     });

@@ -1,12 +1,13 @@
 //! Histories that are too rare for the random ones of an ordinary run to meet.
 
+use super::cloud::Image::Good;
 use super::history::Event::{self, *};
-use super::history::Start;
 use super::history::Via::*;
 use super::workloads::Kind::{Budgeted, Homing, Plain};
 use super::world::Mishap::*;
+use super::world::Start;
 use super::{AT_ONCE, KEEPING_TARGET, WITH_OPERATIONS, WITHOUT_BOUNDS, play_one};
-use crate::api::annotations::PAUSED;
+use crate::api::annotations::{MANAGED_BY, PAUSED};
 
 fn play(size: u32, history: &[(Event, u32)]) {
     // Whatever the pace of the events, so that no change to the planner's own pace makes one miss its moment.
@@ -79,4 +80,11 @@ fn a_drain_that_falls_back_from_a_refused_removal_waits_for_a_turn() {
     for flavor in [AT_ONCE, WITH_OPERATIONS] {
         play_one(flavor, Start { size: 9, kind: Homing, turns: 1, slots: 1 }, history.clone(), true);
     }
+}
+
+#[test]
+fn a_replacement_is_called_off_once_nobody_would_refill_its_place() {
+    let rolling = [(Autoscale, 3), (SetRollout(true, 0, 0), 3), (NewTemplate(Some(Good)), 6), (Outage(0), 3)];
+    let history = [&rolling[..], &[(Annotate(MANAGED_BY, Some("false")), 0)]].concat();
+    play_one(WITH_OPERATIONS, Start { size: 2, kind: Plain, turns: 1, slots: 2 }, history, true);
 }

@@ -9,7 +9,7 @@ use crate::plan::clock::POLL;
 use crate::plan::departure::{Departure, Move, Wait};
 use crate::plan::given::{Fate, Given};
 use crate::plan::journal::Journal;
-use crate::plan::output::{Effects, Notice, Step, Subject};
+use crate::plan::output::{Effects, Step, Subject};
 use crate::plan::seen::Need;
 
 /// Status is a record and never an order, so something else must show that a Node is this pool's.
@@ -57,8 +57,7 @@ pub fn see_off(given: &Given, journal: &Journal, departure: Departure) -> Result
     }
     let nodes: Vec<_> = own_nodes(given, &departure.key).into_iter().filter(|node| !node.deleted).collect();
     if nodes.is_empty() {
-        let notice = Notice::normal("MachineRemoved", format!("{} is gone.", departure.name()));
-        return Ok(Move { departure: None, effects: Effects::notices([notice]) });
+        return Ok(Move { departure: None, effects: Effects::default() });
     }
     let asking = ask(given, nodes.iter().map(|node| Step::DeleteNode(node.id.clone())));
     // The shared read that shows a machine gone is usually what brings this pass about.

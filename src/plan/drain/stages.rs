@@ -39,9 +39,11 @@ pub fn prepare(given: &Given, departures: &[Departure]) -> Result<(), Need> {
         departures.iter().filter(is_draining).filter(|_| given.spec.scale_in.drain == Drain::Evict)
     {
         let names = node_names(given, departure)?;
-        detaching.extend(
-            names.iter().filter(|_| departure.stage == Stage::Detaching).map(|&name| name.to_owned()),
-        );
+        let is_out =
+            given.nodes(&departure.key).iter().all(|node| node.mark() == Some(Mark::OutOfLoadBalancers));
+        let is_detaching =
+            departure.stage == Stage::Detaching || departure.stage < Stage::Detaching && is_out;
+        detaching.extend(names.iter().filter(|_| is_detaching).map(|&name| name.to_owned()));
         draining.extend(names);
     }
     given.require_pods(draining)?;
@@ -114,7 +116,8 @@ fn empty(given: &Given, nodes: &[&str], departure: Departure) -> Move {
         (Some(asking), _) => awaiting(given, departure, asking),
         (None, Stage::Chosen | Stage::Draining) => {
             let left = left_behind(&departure, pods.iter().map(|pod| format!("pod {}", pod.id)));
-            departure.at(Stage::Detaching, clock).waiting(None).with(left)
+            let next = detach(given, nodes, departure.at(Stage::Detaching, clock));
+            Move { effects: left.and(next.effects), ..next }
         }
         (None, Stage::Detaching) => detach(given, nodes, departure),
         (None, Stage::Removing | Stage::Terminating) => departure.waiting(None).with(Effects::default()),

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::model::{Budget, Pod, Unscheduled};
+use crate::model::{Budget, Pod, Unscheduled, Workload};
 use crate::plan::Outcome;
 use crate::plan::scene::{Scene, held_by_budget, pod, table, unevictable};
 
@@ -33,6 +33,8 @@ fn pods_leave_before_their_machine() {
             |s| s.put("i-1", unevictable("db")).scale_in(json!({"drain": "Skip"})).scale(0)),
         ("one that a budget holds is tried, slowly", "DrainBlocked; try db; try db",
             |s| s.put("i-1", held_by_budget("db")).scale(0).run(20)),
+        ("and ever more slowly", "DrainBlocked; try db; try db; try db; try db; try db",
+            |s| s.put("i-1", held_by_budget("db")).scale(0).run(380)),
         ("and goes as soon as the budget allows", "InSync; try db; evict db; remove i-1",
             |s| s.put("i-1", held_by_budget("db")).scale(0).run(3).with(|s| s.pods[0].1.budget = None)),
         ("beside one that may not go, none is moved for nothing", "DrainBlocked",
@@ -53,6 +55,27 @@ fn pods_leave_before_their_machine() {
             |s| s.put("i-1", unevictable("db")).scale(0).run(5).delete_node("i-1")),
         ("a pause stops evictions", "Paused; evict web",
             |s| s.put("i-1", Pod { critical: true, ..pod("dns") }).put("i-1", pod("web")).scale(0).run(2).pause()),
+    ]);
+}
+
+/// From the cordon on, a watch that has gone silent shows these pods.
+fn watch_shows(scene: &mut Scene, pods: Vec<Pod>) -> &mut Scene {
+    scene.seen.recall_workloads([("i-1".to_owned(), Workload { pods, ..Workload::default() })].into());
+    scene.scale(0)
+}
+
+#[test]
+#[rustfmt::skip]
+fn what_a_watch_shows_is_confirmed_before_it_is_acted_on() {
+    table(1, |s| s.deeds.join("; "), &[
+        ("a pod that it missed keeps the machine", "",
+            |s| watch_shows(s.put("i-1", unevictable("db")), Vec::new())),
+        ("a pod that has been protected since is not evicted", "",
+            |s| watch_shows(s.put("i-1", unevictable("db")), vec![pod("db")])),
+        ("while nothing is to be done, nothing is read", "",
+            |s| watch_shows(s, vec![unevictable("db")])),
+        ("what is confirmed goes on", "remove i-1",
+            |s| watch_shows(s, Vec::new())),
     ]);
 }
 

@@ -69,8 +69,8 @@ pub fn next(given: &Given, writes: &Gate, gates: &Gates, journal: &Journal) -> R
         return Ok(Fittings { routes, disks, may_write: false });
     };
     // The machines that the cloud's own rollout makes need theirs too.
-    let is_rolling = group.bar().is_some_and(|bar| bar.reason == Reason::UpgradeInProgress);
-    let gate = if is_rolling { &gates.interrupted } else { writes };
+
+    let gate = if group.is_upgrading() { &gates.interrupted } else { writes };
     Ok(Fittings {
         routes: routes::next(given, group, gate, journal, routes.owned)?,
         disks: disks::next(given, group, gate, journal, disks.owned),

@@ -29,11 +29,11 @@ pub fn next(
     mut owned: BTreeSet<String>,
 ) -> Result<Part, Need> {
     let cluster = given.spec.block.names().pod_range();
-    let is_awaited = cluster.is_some() && member_nodes(given, group).any(|node| !node.fittings.is_routed);
+    let is_awaited = || cluster.is_some() && member_nodes(given, group).any(|node| !node.fittings.is_routed);
     let mut survey = Survey::default();
     match &group.routes {
         None => return Ok(Part { owned, ..Part::default() }),
-        Some(Err(fault)) if fault.is_transient() && !is_awaited => {
+        Some(Err(fault)) if fault.is_transient() && !is_awaited() => {
             return Ok(Part { owned, tally: given.status.pod_routes.clone(), ..Part::default() });
         }
         Some(Err(fault)) => survey.troubles.push(format!("the routes cannot be read: {fault}")),
@@ -41,10 +41,10 @@ pub fn next(
             for route in routes.all.iter().filter(|route| route.is_ours) {
                 sweep(given, group, journal, route, &mut survey)?;
             }
-            for (machine, cluster) in
-                group.machines.iter().filter(|it| it.is_member()).zip(cluster.iter().cycle())
-            {
-                provide(given, group, journal, routes, machine, *cluster, &mut survey)?;
+            if let Some(cluster) = cluster {
+                for machine in group.machines.iter().filter(|it| it.is_member()) {
+                    provide(given, group, journal, routes, machine, cluster, &mut survey)?;
+                }
             }
             let is_making = journal.entries.iter().any(|entry| entry.write.action == Action::Route);
             let holds_ours =

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::model::{Fault, FaultKind, Progress};
+use crate::model::{Fault, FaultKind, Progress, Urgency};
 use crate::plan::scene::{Cloud, Scene, table};
 
 #[test]
@@ -84,5 +84,25 @@ fn a_record_that_is_not_ours_delays_nothing_for_long() {
             |s| s.forge(json!({"ledger": {"undone": vec!["2127-01-01T00:00:00Z"; 3]}})).set_target(2)),
         ("another pool's status", "ShrinkNeedsConfirmation",
             |s| s.forge(json!({"selector": "other", "ledger": {"asked": 2}})).scale(0)),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn under_throttling_a_write_waits_for_its_turn_and_growth_goes_first() {
+    fn crowded(scene: &mut Scene) -> &mut Scene {
+        scene.with(|s| s.waits_from = Some(Urgency::Ordinary))
+    }
+    table(3, Scene::story, &[
+        ("a growth", "InSync; set the target to 4",
+            |s| crowded(s).scale(4)),
+        ("a removal", "Throttled",
+            |s| crowded(s).scale(2)),
+        ("which goes once its turn has come", "InSync; remove i-1",
+            |s| crowded(s).scale(2).run(60).with(|s| s.waits_from = None)),
+        ("tags", "Throttled",
+            |s| crowded(s).edit(json!({"tags": {"a": "b"}}))),
+        ("a growth with no turn is not on record, so a lower count need not wait for it", "InSync; set the target to 4",
+            |s| s.with(|s| s.waits_from = Some(Urgency::Pressing)).scale(9).run(5).scale(4).with(|s| s.waits_from = None)),
     ]);
 }

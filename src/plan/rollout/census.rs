@@ -3,14 +3,15 @@
 use std::collections::{HashMap, HashSet};
 
 use super::queue::Candidate;
+use super::scope::Scope;
 use super::trial::{Trial, Trials, Verdict, has_no_nodes};
 use crate::api::{RolloutStatus, Stage};
 use crate::model::{Group, Machine, MachineKey, Mark};
 use crate::plan::count::{Goal, Newcomer, difference};
 use crate::plan::departure::{Cause, Departure};
 use crate::plan::given::Given;
-use crate::plan::roster::{Roster, Want};
-use crate::plan::wants::{Due, is_protected};
+use crate::plan::roster::Want;
+use crate::plan::wants::is_protected;
 
 pub struct Census<'a> {
     /// The machines that a shrink takes.
@@ -33,20 +34,20 @@ impl<'a> Census<'a> {
         given: &Given,
         group: &'a Group,
         status: &RolloutStatus,
-        roster: &Roster,
-        due: &Due,
-        shrink: &'a [Want],
+        Scope { count, roster, due, shrink, .. }: Scope<'a>,
         trials: &'a Trials<'a>,
     ) -> Self {
         let is_dead = |key: &MachineKey| due.cause(key) == Some(Cause::Unhealthy) && !given.is_ready(key);
         let shrunk: HashSet<_> =
-            shrink.iter().map(|want| &want.machine).filter(|key| !is_dead(key)).collect();
+            shrink.wants.iter().map(|want| &want.machine).filter(|key| !is_dead(key)).collect();
         let going = roster
             .open()
             .filter(|it| it.cause.is_replacement() && it.has_begun() && !shrunk.contains(&it.key));
         let going =
             going.filter(|it| given.machine(&it.key).is_some_and(|machine| !is_protected(given, machine)));
-        let going: Vec<_> = going.filter_map(|it| due.machines.get(&it.key).cloned()).collect();
+        // If nobody would fill their places any more, only those go on that have a new machine already.
+        let most = if count.goal.is_refilled(group) { usize::MAX } else { count.goal.surge as usize };
+        let going: Vec<_> = going.filter_map(|it| due.machines.get(&it.key).cloned()).take(most).collect();
         let stays = |key: &MachineKey| !shrunk.contains(key) && going.iter().all(|want| want.machine != *key);
         let is_ailing = |machine: &&Machine| {
             let key = machine.provider_id.key();

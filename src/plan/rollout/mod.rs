@@ -12,6 +12,7 @@ mod hints;
 mod outline;
 mod pace;
 mod queue;
+mod scope;
 #[cfg(test)]
 mod tests;
 mod trial;
@@ -21,21 +22,22 @@ mod window;
 pub use attempt::{is_outrun, retry_at};
 pub use hints::{Hints, apply as hints};
 pub use outline::{Outline, outline};
+pub use scope::Scope;
 
 use self::census::{Census, number};
 use self::hints::Advices;
 use self::window::Window;
 use super::clock::POLL;
-use super::count::{Count, Extra, Newcomer};
+use super::count::{Extra, Newcomer};
 
 use super::gate::Gate;
 use super::given::{Fate, Given};
-use super::journal::{Journal, Trust};
+use super::journal::Trust;
 use super::output::{Effects, Notice};
 use super::record::Record;
-use super::roster::{Roster, Want};
+use super::roster::Want;
 use super::seen::Need;
-use super::wants::{Due, Shortfall, Shrink};
+use super::wants::Shortfall;
 use super::words::machines;
 use crate::api::{Remedy, RolloutStatus};
 use crate::model::Group;
@@ -52,18 +54,6 @@ pub struct Rollout {
     /// Why a machine that it added cannot go.
     pub shortfall: Option<Shortfall>,
     pub effects: Effects,
-}
-
-/// What the stages before this one came to.
-#[derive(Clone, Copy)]
-pub struct Scope<'a> {
-    pub gate: &'a Gate,
-    pub trust: Trust,
-    pub journal: &'a Journal,
-    pub count: &'a Count<'a>,
-    pub roster: &'a Roster,
-    pub due: &'a Due,
-    pub shrink: &'a Shrink,
 }
 
 pub fn next<'a>(given: &Given<'a>, record: &Record, scope: Scope<'a>) -> Result<Rollout, Need> {
@@ -121,7 +111,7 @@ fn advance<'a>(
     status: RolloutStatus,
     newcomers: &[Newcomer],
 ) -> Result<Rollout, Need> {
-    let Scope { journal, count, roster, due, shrink, .. } = scope;
+    let Scope { journal, count, roster, due, .. } = scope;
     // Workloads cannot recover on a pool that is to be empty.
     let status = RolloutStatus { canary: status.canary.filter(|_| count.goal.count > 0), ..status };
     let trials = trial::judge(given, group, &status, newcomers, due, roster)?;
@@ -129,7 +119,7 @@ fn advance<'a>(
     let status =
         trials.failure.clone().into_iter().fold(status, |status, why| attempt::fail(given, status, why));
 
-    let census = Census::new(given, group, &status, roster, due, &shrink.wants, &trials);
+    let census = Census::new(given, group, &status, scope, &trials);
     let awaited = census.awaited(given, group);
     let is_whole = census.trials.iter().all(|it| it.newcomer.passed)
         && group.filled() >= group.target.max(count.goal.count);

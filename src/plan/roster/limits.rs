@@ -15,8 +15,9 @@ use crate::plan::departure::{Departure, Move, Wait};
 use crate::plan::gate::Gates;
 use crate::plan::given::Given;
 use crate::plan::journal::Dispatch;
-use crate::plan::output::{Drains, Effects};
+use crate::plan::output::{Drains, Effects, Notice};
 use crate::plan::seen::Need;
+use crate::plan::words::first_few;
 
 fn is_limited(given: &Given, departure: &Departure) -> bool {
     given.is_ready(&departure.key) && !departure.is_urgent(given.clock)
@@ -136,8 +137,9 @@ pub fn ration(given: &Given, roster: Roster, moves: Vec<Move>) -> Roster {
         .filter(|(before, next)| will_move(next) && !resumes(before, next) && !is_refused(before));
     let mut drains = Drains { moving: going_on.count(), ..roster.drains };
 
-    let (mut departures, mut effects) = (Vec::new(), roster.effects);
+    let (mut departures, mut gone, mut effects) = (Vec::new(), Vec::new(), roster.effects);
     for (before, mut next) in roster.departures.into_iter().zip(moves) {
+        gone.extend((next.departure.is_none() && !before.called_off).then(|| before.name()));
         if resumes(&before, &next) {
             if drains.moving < given.seen.drain_allowance {
                 drains.moving += 1;
@@ -153,7 +155,10 @@ pub fn ration(given: &Given, roster: Roster, moves: Vec<Move>) -> Roster {
         departures.extend(next.departure);
         effects = effects.and(next.effects);
     }
-    Roster { departures, drains, effects, ..roster }
+    let verb = if gone.len() == 1 { "is" } else { "are" };
+    let notice = (!gone.is_empty())
+        .then(|| Notice::normal("MachineRemoved", format!("{} {verb} gone.", first_few(gone))));
+    Roster { departures, drains, effects: effects.and(Effects::notices(notice)), ..roster }
 }
 
 /// A drained machine that the cloud does not take keeps its place, and gives up its turn.

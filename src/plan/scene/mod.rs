@@ -79,6 +79,8 @@ pub struct Scene {
     pub slots: usize,
     pub refuses_nodes: bool,
     pub hides_pods: bool,
+    /// With the cloud throttling, the most urgent write that still has to wait.
+    pub waits_from: Option<Urgency>,
     /// How every eviction ends, if it does not go through.
     pub eviction: Option<Outcome>,
     /// The time, and all else that is seen before anything is asked for.
@@ -147,6 +149,7 @@ impl Scene {
             slots: 100,
             refuses_nodes: false,
             hides_pods: false,
+            waits_from: None,
             eviction: None,
             seen: Seen { drain_allowance: 10, ..Seen::new(now, None, TAG_RULES) },
             deeds: Vec::new(),
@@ -218,7 +221,11 @@ impl Scene {
         let asked = &mut seen.asked;
         match need {
             Need::Reading | Need::FreshRead => seen.fresh = true,
-            Need::Turn(_) => asked.turn = Some(Ok(())),
+            Need::Turn(urgency) => {
+                let throttled = Fault::new(FaultKind::Throttled { retry_after: None }, "slow down");
+                asked.turn =
+                    Some(self.waits_from.filter(|&from| urgency >= from).map_or(Ok(()), |_| Err(throttled)));
+            }
             Need::Operation(operation) => drop(asked.operations.insert(operation, self.progress.clone())),
             Need::Particulars(machines) => asked.particulars.extend(machines.iter().map(|it| {
                 (

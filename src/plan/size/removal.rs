@@ -1,9 +1,10 @@
 //! Removes drained machines by name.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::Sizing;
-use crate::api::Write;
+use crate::api::{Stage, Write};
 use crate::model::{Change, Group, Machine};
 use crate::plan::count::{Count, Surge};
 use crate::plan::departure::{Cause, Departure};
@@ -12,6 +13,9 @@ use crate::plan::journal::{Journal, Order, last_try};
 use crate::plan::output::{About, Notice};
 use crate::plan::roster::Roster;
 use crate::plan::words::first_few;
+
+/// How long a drained machine waits for the drains beside it, to share their removal.
+const GATHERING: Duration = Duration::from_secs(2);
 
 pub fn next(
     given: &Given,
@@ -30,6 +34,19 @@ pub fn next(
         last_try(&journal.entries, &it.key).filter(|_| is_objected_to)
     };
     let (refused, untried): (Vec<_>, Vec<_>) = drained.partition(|departure| refusal(departure).is_some());
+    let is_about_to_join = |it: &Departure| {
+        it.cause != Cause::Interrupted
+            && (Stage::Draining..Stage::Removing).contains(&it.stage)
+            && it.wait.is_none()
+    };
+    let is_early = |it: &&Departure| !given.clock.has_lasted(it.since, GATHERING);
+    if (1..group.limits.removal_batch).contains(&untried.len())
+        && untried.iter().all(is_early)
+        && roster.open().any(is_about_to_join)
+    {
+        // A drain that is moving brings a pass each second.
+        return None;
+    }
     let due = refused.into_iter().min_by_key(|departure| {
         let own = refusal(departure).filter(|entry| entry.write.machines.len() == 1);
         given.memory.attempt_of(&own?.write).map(|attempt| attempt.at + attempt.pause)

@@ -1,8 +1,9 @@
+use jiff::Timestamp;
 use serde_json::json;
 
 use crate::api::annotations::BORROWED;
 use crate::api::{Finding, Reason};
-use crate::model::Bounds;
+use crate::model::{Bounds, Pod};
 use crate::plan::scene::{Scene, pod, rival, table};
 
 fn bounded(scene: &mut Scene, min: u32, max: u32) -> &mut Scene {
@@ -52,6 +53,10 @@ fn keep_one(scene: &mut Scene) {
     scene.group.limits.floor = Some((1, Finding::new(Reason::GroupNotResizable, "One has to stay.")));
 }
 
+fn in_pairs(scene: &mut Scene) -> &mut Scene {
+    scene.with(|s| s.group.limits.removal_batch = 5).scale_in(json!({"maxParallel": 2}))
+}
+
 #[test]
 #[rustfmt::skip]
 fn the_cloud_never_picks_a_machine() {
@@ -61,7 +66,11 @@ fn the_cloud_never_picks_a_machine() {
         ("a minimum goes first", "InSync; set the minimum to 1; remove i-1",
             |s| bounded(s, 2, 4).scale(1)),
         ("machines go together where they can", "InSync; remove i-1, i-2",
-            |s| s.with(|s| s.group.limits.removal_batch = 5).scale_in(json!({"maxParallel": 2})).scale(0)),
+            |s| in_pairs(s).scale(0)),
+        ("one that is drained waits a moment for the next", "InSync; evict web; remove i-1, i-2",
+            |s| in_pairs(s).put("i-2", pod("web")).scale(0)),
+        ("but no longer", "ScalingDown; remove i-1",
+            |s| in_pairs(s).put("i-2", Pod { stops_by: Some(Timestamp::MAX), ..pod("slow") }).scale(0)),
         ("a count that the cloud would refuse is not begun", "GroupNotResizable",
             |s| s.with(keep_one).scale(0)),
         ("nor one that its autoscaler would", "GroupNotResizable",

@@ -62,7 +62,7 @@ pub fn next(
     if is_held {
         return Ok(Upgrade { status, ..Upgrade::default() });
     }
-    if is_upgrading(group) || changes.is_empty() && !(has_stopped && is_half_done) {
+    if group.is_upgrading() || changes.is_empty() && !(has_stopped && is_half_done) {
         let status = status.filter(|_| is_running || group.obstacle.is_some());
         return Ok(Upgrade { status, ..Upgrade::default() });
     }
@@ -110,10 +110,6 @@ pub fn next(
     });
     let standing = failure.or(waiting).or_else(|| pending("is next"));
     Ok(Upgrade { order, status, standing, effects: Effects::alarm(alarm) })
-}
-
-fn is_upgrading(group: &Group) -> bool {
-    group.bar().is_some_and(|bar| bar.reason == Reason::UpgradeInProgress)
 }
 
 /// What is called for, and its parts in words. They go together, so there is none if one is refused.
@@ -194,19 +190,18 @@ fn review(
     let is_open = status.failure.is_none() && !status.cancelled;
     let is_followed =
         journal.entries.iter().any(|it| it.write.action == Action::Upgrade && it.flight == Flight::Running);
+    // Of an operation that is lost, the group has to tell.
+    let is_lost = matches!(outcome, Some(Err(_))) && !is_followed && group.definition.broken_off.is_none();
+    let has_ended = is_lost || matches!(outcome, Some(Ok(Progress::Done)));
     let why = match (outcome, status.ended, &group.definition.broken_off) {
         (Some(Ok(Progress::Failed(fault))), ..) => fault.message.clone(),
         (Some(Ok(Progress::Cancelled(_))), ..) => {
             return Ok(Some(UpgradeStatus { cancelled: true, ..status }));
         }
-        (Some(Ok(Progress::Done)), ..) => {
+        _ if has_ended => {
             return Ok(Some(UpgradeStatus { ended: Some(given.clock.stamp), ..status }));
         }
-        // The operation is lost, so the group has to tell.
-        (Some(Err(_)), _, None) if !is_followed => {
-            return Ok(Some(UpgradeStatus { ended: Some(given.clock.stamp), ..status }));
-        }
-        (_, Some(_), _) if is_upgrading(group) => return Ok(Some(status)),
+        (_, Some(_), _) if group.is_upgrading() => return Ok(Some(status)),
         (_, Some(_), _) if status.changes != changes || changes.is_empty() => return Ok(None),
         (_, Some(ended), _) if given.lag_after(ended)?.is_none() => {
             "it has ended, but the group has not changed".to_owned()

@@ -1,6 +1,6 @@
 //! Drains that cannot go on, and changes of mind.
 
-use machinepool_sim::{Fault, Group, GroupSpec, HOLD_ANNOTATION, Kind, Scope};
+use machinepool_sim::{ApiProxy, Fault, Group, GroupSpec, HOLD_ANNOTATION, Kind, Scope};
 use serde_json::{Value, json};
 
 use crate::rig::{EXCLUDED, MANAGED_BY, PAUSED, Pool, Rig};
@@ -189,4 +189,35 @@ fn a_pool_whose_cloud_keeps_refusing_frees_its_slot_for_other_pools() {
     pool.wait("a drained Node", |pool| pool["status"]["departures"][0]["stage"] == "Removing");
     other.scale(0);
     other.wait_size(&other_group, 0);
+}
+
+/// How often the operator has listed pods and budgets, and tried to watch them.
+fn lists_and_watches(proxy: &ApiProxy) -> (usize, usize) {
+    let requests = proxy.requests("GET", "/pod");
+    let (watches, lists): (Vec<_>, Vec<_>) = requests.iter().partition(|uri| uri.contains("watch=true"));
+    (lists.iter().filter(|uri| !uri.contains("Pending")).count(), watches.len())
+}
+
+#[test]
+fn a_blocked_drain_watches_its_pods_and_polls_them_only_without_a_watch() {
+    let rig = Rig::without_operator();
+    let proxy = rig.proxy_api_server();
+    rig.operator.start();
+    let (group, pool, _) = with_pod(&rig, bare());
+    pool.scale(0);
+    pool.wait_reason("DrainBlocked");
+    let pass = || {
+        let passes = || rig.operator.metric("machinepool_reconcile_duration_seconds_count");
+        let before = passes();
+        rig.until("another pass", || passes() > before);
+    };
+    pass();
+    let (lists, watches) = lists_and_watches(&proxy);
+    pass();
+    assert_eq!((lists_and_watches(&proxy), watches), ((lists, 2), 2));
+
+    proxy.cut();
+    rig.until("a listing in place of the watch", || lists_and_watches(&proxy).0 > lists);
+    rig.kubectl("delete pod db", "").unwrap();
+    pool.wait_size(&group, 0);
 }

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use machinepool_sim::{Fault, GroupSpec, Kind, Scope};
+use machinepool_sim::{Fault, GroupSpec, Kind, Outcome, Scope};
 use serde_json::json;
 
 use crate::rig::{PAUSED, Rig, control_plane_with_crd};
@@ -90,6 +90,26 @@ fn a_throttled_account_slows_no_other() {
         .wait_size(&group, 2);
     rig.cloud.clear_faults();
     throttled.wait_ready();
+}
+
+#[test]
+fn pools_that_grow_together_keep_to_the_clouds_rate_and_all_get_there() {
+    let rig = Rig::start();
+    let groups = Vec::from_iter((0..12).map(|it| rig.group(Kind::Aws, GroupSpec::new(&format!("g{it}"), 0))));
+    let pools =
+        Vec::from_iter(groups.iter().map(|group| rig.pool(group.name(), group, json!({"replicas": 0}))));
+    pools.iter().for_each(|pool| pool.wait_ready());
+    rig.cloud.limit_rate(5);
+    pools.iter().for_each(|pool| pool.scale(1));
+    pools.iter().zip(&groups).for_each(|(pool, group)| pool.wait_size(group, 1));
+    let (served, refused): (Vec<_>, Vec<_>) =
+        rig.cloud.writes().into_iter().partition(|it| it.outcome == Outcome::Ok);
+    assert!(
+        served.len() == groups.len() && refused.len() < groups.len(),
+        "{} and {}",
+        served.len(),
+        refused.len()
+    );
 }
 
 #[test]
