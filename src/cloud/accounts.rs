@@ -7,7 +7,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::account::Account;
-use super::poller::Wake;
+use super::throttle::Wake;
 use super::{Secret, Subject, Watch, provider};
 use crate::model::{Fault, ProviderId};
 

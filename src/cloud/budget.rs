@@ -21,7 +21,7 @@ impl Budget {
         Self { burst, refill, full_at: Mutex::new(Instant::now()) }
     }
 
-    /// Waits for a token. Only the poller's rounds may wait.
+    /// Waits for a token.
     pub async fn take_in_turn(&self) {
         while let Err(wait) = self.take_within(self.burst - self.burst / 3) {
             tokio::time::sleep(wait).await;

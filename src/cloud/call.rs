@@ -22,9 +22,18 @@ pub fn call<T>(
     operation: &'static str,
     call: impl Future<Output = Result<T, Fault>>,
 ) -> impl Future<Output = Result<T, Fault>> {
+    throttle::in_turn(unpaced_call(cloud, operation, call))
+}
+
+/// For a token, which is usually cached, and which the cloud's rate limit does not count.
+pub fn unpaced_call<T>(
+    cloud: &'static str,
+    operation: &'static str,
+    call: impl Future<Output = Result<T, Fault>>,
+) -> impl Future<Output = Result<T, Fault>> {
     // Each layer around a future would otherwise hold another copy of it.
     let call = Box::pin(call);
-    throttle::in_turn(async move {
+    async move {
         let silence = || Fault::unreachable(format!("no answer in {} seconds", TIMEOUT.as_secs()));
         let result = tokio::time::timeout(TIMEOUT, call).await.unwrap_or_else(|_| Err(silence()));
         metrics::count_cloud_call(cloud, operation, result.as_ref().err());
@@ -34,7 +43,7 @@ pub fn call<T>(
             "called the cloud"
         );
         result.map_err(|fault| Fault::new(fault.kind, format!("{operation}: {}", fault.message)))
-    })
+    }
 }
 
 /// Bounds the wait for something that others are fetching too, and may each try in turn.

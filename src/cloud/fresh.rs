@@ -10,14 +10,22 @@ use super::budget::Budget;
 use super::throttle::{Rank, Throttle};
 use super::{Cloud, Query};
 
-const ROUNDS_AT_ONCE: u32 = 6;
+/// Rounds begin at once while the [`Budget`] lasts, and then at this pace.
+const BURST: u32 = 6;
 const PACE: Duration = Duration::from_millis(250);
 /// While calls are scarce, a round waits for the pools whose turn comes next.
 const GATHERING: Duration = Duration::from_secs(1);
 
+#[derive(Clone, Copy)]
+pub enum Company {
+    Shared,
+    /// No other group's calls come between its own and the write.
+    Alone,
+}
+
 /// Rounds overlap: one that hangs delays no other.
 pub async fn serve(cloud: &dyn Cloud, throttle: &Arc<Throttle>, queries: UnboundedReceiver<Query>) {
-    let budget = &Budget::new(ROUNDS_AT_ONCE, PACE);
+    let budget = &Budget::new(BURST, PACE);
     let rounds = stream::unfold(queries, |mut queries| async move {
         let mut round = vec![queries.recv().await?];
         budget.take_in_turn().await;

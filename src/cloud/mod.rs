@@ -34,9 +34,10 @@ use ipnet::Ipv4Net;
 pub use access::{Grant, Permission};
 pub use accounts::Accounts;
 pub use aws::{Letter, Queue, QueueUrl, queue_region};
+pub use fresh::Company;
 pub use inspection::{Inspection, credentials_source, inspect};
-pub use poller::Wake;
 pub use secret::Secret;
+pub use throttle::Wake;
 pub use watch::Watch;
 
 use self::access::Needs;

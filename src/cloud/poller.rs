@@ -13,7 +13,8 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, mpsc};
 use tokio::time::Instant;
 
-use super::throttle::{Rank, Throttle};
+use super::fresh::Company;
+use super::throttle::{Rank, Throttle, Wake};
 use super::{Cloud, Depth, Query, Subject};
 use crate::model::{Fault, ProviderId, Reading};
 
@@ -28,8 +29,6 @@ const LONGEST_WAIT: Duration = Duration::from_secs(3);
 const SHELF_LIFE: Duration = Duration::from_mins(1);
 /// A moving group that does not change is read no more than this often in the time that it has stood still.
 const READS_OF_A_STANDSTILL: u32 = 4;
-
-pub type Wake = Arc<dyn Fn() + Send + Sync>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct SlotId(u64);
@@ -202,12 +201,10 @@ impl Poller {
     }
 
     pub fn is_overdue(&self, id: SlotId) -> bool {
-        !self.throttle.is_crowded()
-            && self.state.lock().slots.get(&id).is_some_and(|slot| {
-                let is_awaited =
-                    slot.reading.is_none() && slot.last_good_read.is_some() && slot.failures == 0;
-                is_awaited && slot.cutoff.elapsed() >= LONGEST_WAIT
-            })
+        self.state.lock().slots.get(&id).is_some_and(|slot| {
+            let is_awaited = slot.reading.is_none() && slot.last_good_read.is_some() && slot.failures == 0;
+            is_awaited && slot.cutoff.elapsed() >= LONGEST_WAIT
+        })
     }
 
     pub fn last_good_read(&self, id: SlotId) -> Option<Instant> {
@@ -215,11 +212,14 @@ impl Poller {
     }
 
     /// Reads one group now, apart from the rounds of this poller.
-    pub async fn read_now(&self, id: SlotId, subject: Arc<Subject>) -> Reading {
+    pub async fn read_now(&self, id: SlotId, subject: Arc<Subject>, company: Company) -> Reading {
         let begun = Instant::now();
         let (sender, receiver) = tokio::sync::oneshot::channel();
         let query = Query { subject, depth: Depth::BeforeWrite, reply: Box::new(|it| drop(sender.send(it))) };
-        drop(self.fresh.send(query));
+        match company {
+            Company::Shared => drop(self.fresh.send(query)),
+            Company::Alone => self.throttle.pace(Rank::InPass, self.cloud.describe(vec![query])).await,
+        }
         let reading = receiver.await.unwrap_or_else(|_| Err(Fault::unreachable("the group was not read")));
         self.store(id, begun, Depth::BeforeWrite, reading.clone());
         reading

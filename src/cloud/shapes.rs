@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::time::sleep;
 
-use super::poller::{Poller, Wake};
-use super::throttle::Rank;
+use super::poller::Poller;
+use super::throttle::{Rank, Wake};
 use crate::model::Shape;
 
 const RETRY_AFTER_GLITCH: Duration = Duration::from_mins(1);

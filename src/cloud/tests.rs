@@ -94,7 +94,7 @@ impl Rig {
             serde_json::from_value(json!({"aws": {"region": "us-east-1", "autoScalingGroup": "a"}})).unwrap();
         let subject = Subject::from(block);
         let counter = wakes.clone();
-        let wake: poller::Wake = Arc::new(move || _ = counter.fetch_add(1, Ordering::Relaxed));
+        let wake: Wake = Arc::new(move || _ = counter.fetch_add(1, Ordering::Relaxed));
         let watches =
             (0..groups).map(|_| Watch::new(account.clone(), subject.clone(), None, wake.clone())).collect();
         sleep(SECOND).await;
@@ -153,7 +153,7 @@ async fn retry_after_pauses_reads_and_writes_of_the_account() {
     let mut rig = Rig::watching(2).await;
     let throttled = Fault::new(FaultKind::Throttled { retry_after: Some(POLL * 2) }, "slow down");
     rig.cloud.0.lock().fault = Some(throttled.clone());
-    assert_eq!(rig.watches[1].read_now().await, Err(throttled.clone()));
+    assert_eq!(rig.watches[1].read_now(Company::Shared).await, Err(throttled.clone()));
     rig.cloud.0.lock().fault = None;
     rig.rounds();
 
@@ -169,7 +169,7 @@ async fn an_old_read_is_not_passed_off_as_the_present_while_the_account_is_throt
     let rig = Rig::watching(2).await;
     let throttled = Fault::new(FaultKind::Throttled { retry_after: Some(POLL * 10) }, "slow down");
     rig.cloud.0.lock().fault = Some(throttled.clone());
-    assert!(rig.watches[1].read_now().await.is_err());
+    assert!(rig.watches[1].read_now(Company::Shared).await.is_err());
     sleep(POLL * 3).await;
     assert_eq!(rig.target(), Some(0));
     sleep(POLL * 2).await;
@@ -181,9 +181,9 @@ async fn a_pool_that_has_written_does_not_wait_long_for_a_shared_read() {
     let mut rig = Rig::watching(1).await;
     rig.cloud.0.lock().delay = POLL;
     rig.watches[0].send(&resize_to(5), Urgency::Pressing).await.unwrap();
-    assert!(!rig.watches[0].is_overdue());
+    assert!(!rig.watches[0].is_overdue(false));
     sleep(SECOND * 3).await;
-    assert!(rig.watches[0].is_overdue());
+    assert!(rig.watches[0].is_overdue(false));
 }
 
 #[tokio::test(start_paused = true)]
@@ -225,13 +225,26 @@ async fn pools_that_move_together_share_their_fresh_reads_and_a_lone_one_does_no
     let rig = Rig::watching(200).await;
     rig.rounds();
     let begun = tokio::time::Instant::now();
-    rig.watches[0].read_now().await.unwrap();
+    rig.watches[0].read_now(Company::Shared).await.unwrap();
     assert_eq!((begun.elapsed(), rig.rounds()), (Duration::ZERO, vec![1]));
     let read = async |(index, watch): (u32, &Watch)| {
         sleep(SECOND * index / 200).await;
-        watch.read_now().await.unwrap();
+        watch.read_now(Company::Shared).await.unwrap();
     };
     futures::future::join_all((0..).zip(&rig.watches).map(read)).await;
     let rounds = rig.rounds();
     assert!(rounds.len() <= 8, "{rounds:?}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn while_calls_are_scarce_only_an_urgent_pool_has_a_read_of_its_own() {
+    let mut rig = Rig::watching(100).await;
+    rig.watches[0].send(&resize_to(5), Urgency::Pressing).await.unwrap();
+    rig.cloud.0.lock().fault = Some(Fault::new(FaultKind::Throttled { retry_after: None }, "slow down"));
+    rig.watches[1].read_now(Company::Alone).await.unwrap_err();
+    rig.cloud.0.lock().fault = None;
+    rig.cloud.0.lock().delay = POLL;
+    rig.watches[1..].iter_mut().for_each(|watch| drop(watch.ticket(Urgency::Pressing)));
+    sleep(SECOND * 3).await;
+    assert_eq!([false, true].map(|is_urgent| rig.watches[0].is_overdue(is_urgent)), [false, true]);
 }

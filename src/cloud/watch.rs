@@ -7,8 +7,9 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::account::Account;
-use super::poller::{SlotId, Wake};
-use super::throttle::{Rank, Ticket};
+use super::fresh::Company;
+use super::poller::SlotId;
+use super::throttle::{Rank, Ticket, Wake};
 use super::{Secret, Subject};
 use crate::model::{
     Fault, FaultKind, Group, Machine, Operation, Particulars, Progress, ProviderId, Reading, Request, Shape,
@@ -58,9 +59,11 @@ impl Watch {
         self.secret.as_ref()
     }
 
-    /// Whether the shared read that follows a write is taking too long to be waited for.
-    pub fn is_overdue(&self) -> bool {
-        self.account.poller.is_overdue(self.slot)
+    /// Whether the shared read that follows a write is taking too long to be waited for. While calls are scarce,
+    /// only what is urgent may have a read of its own.
+    pub fn is_overdue(&self, is_urgent: bool) -> bool {
+        let poller = &self.account.poller;
+        poller.is_overdue(self.slot) && (is_urgent || !poller.throttle.is_crowded())
     }
 
     pub fn is_for(&self, subject: &Subject, secret: Option<&Secret>) -> bool {
@@ -76,8 +79,8 @@ impl Watch {
         self.account.poller.last_good_read(self.slot)
     }
 
-    pub async fn read_now(&self) -> Reading {
-        self.account.poller.read_now(self.slot, self.subject.clone()).await
+    pub async fn read_now(&self, company: Company) -> Reading {
+        self.account.poller.read_now(self.slot, self.subject.clone(), company).await
     }
 
     pub fn look_soon(&self) {
@@ -93,14 +96,13 @@ impl Watch {
     }
 
     /// Why the cloud has no room for a write yet. The pool is woken once it has.
-    pub fn turn(&mut self, urgency: Urgency) -> Result<(), Fault> {
-        let wake = self.wake.clone();
-        self.account.poller.throttle.ask(&mut self.to_write, Rank::Write(urgency), move || wake())
+    pub fn ticket(&mut self, urgency: Urgency) -> Result<(), Fault> {
+        self.account.poller.throttle.ask(&mut self.to_write, Rank::Write(urgency), &self.wake)
     }
 
     pub async fn send(&mut self, request: &Request, urgency: Urgency) -> Result<Option<Operation>, Fault> {
         // The cloud may have begun to refuse since the turn was given.
-        self.turn(urgency)?;
+        self.ticket(urgency)?;
         self.to_write = Ticket::None;
         let (poller, block) = (&self.account.poller, &self.subject.block);
         let write = match request {
@@ -121,7 +123,7 @@ impl Watch {
         if let Some((answer, _)) = self.operations.get(operation) {
             return answer.clone();
         }
-        if poller.throttle.ask(&mut self.to_follow, Rank::Background, || ()).is_err() {
+        if poller.throttle.ask(&mut self.to_follow, Rank::Background, &self.wake).is_err() {
             return Ok(Progress::Running { retry_after: None });
         }
         self.to_follow = Ticket::None;

@@ -9,11 +9,12 @@ use tokio::sync::SetOnce;
 
 use super::fleet::Fleet;
 use super::inbox::Inbox;
-use super::pool_key::Waker;
+use super::pool_key::{PoolKey, Waker};
 use super::selector::PoolSelector;
 use super::sessions::Sessions;
 use super::tenure::Tenure;
 use super::turns::Turns;
+use crate::api::{MachinePool, Stage};
 use crate::cloud::{Accounts, QueueUrl};
 use crate::cluster::{AutoscalerStatus, Cluster, ConfigMapName, NodeIndex, Secrets};
 
@@ -65,6 +66,13 @@ impl Context {
             cluster,
             settings,
         }
+    }
+
+    /// Whether a notice has come for a machine that is not empty yet.
+    pub fn is_interrupted(&self, pool: &MachinePool) -> bool {
+        let mut departures = pool.status.iter().flat_map(|status| &status.departures);
+        departures.any(|it| it.cause.as_deref() == Some("Interrupted") && it.stage <= Stage::Draining)
+            || self.inbox.has_notice(&PoolKey::of(pool))
     }
 
     pub async fn refresh_cluster_autoscaler(&self) {

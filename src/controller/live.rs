@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use kube::{Resource, ResourceExt};
@@ -15,10 +16,13 @@ use super::pool_key::PoolKey;
 use super::turns::Turn;
 
 use crate::api::{Autoscaling, MachinePool, Stage, Status};
-use crate::cloud::{self, Secret, Subject, Wake, Watch};
+use crate::cloud::{self, Company, Secret, Subject, Wake, Watch};
 use crate::cluster::{Error, Precondition, last_break_of_nodes};
 use crate::model::{Fault, Machine, MachineKey, Mark, Operation};
 use crate::plan::{About, Edit, Need, Notice, Outcome, Plan, Seen, Send, Step};
+
+/// A shared read can grow old behind other pools. No write rests on one that is older than this.
+const FRESH_FOR: Duration = Duration::from_secs(5);
 
 pub(super) struct Live<'a> {
     context: &'a Context,
@@ -98,8 +102,18 @@ impl<'a> Live<'a> {
     }
 
     async fn read_fresh(&mut self, pool: &MachinePool, seen: &mut Seen) {
-        let (context, begun) = (self.context, self.now());
         self.give_up_turn();
+        self.read_group(pool, seen, Company::Shared).await;
+        let is_good = matches!(seen.reading, Some(Ok(_)));
+        self.turn = self.context.turns.take(is_good).await;
+        if is_good && self.now() > seen.read_at + FRESH_FOR {
+            self.read_group(pool, seen, Company::Alone).await;
+        }
+        self.relate(pool, seen);
+    }
+
+    async fn read_group(&mut self, pool: &MachinePool, seen: &mut Seen, company: Company) {
+        let (context, begun) = (self.context, self.now());
         let cluster_autoscaler = async {
             if pool.spec.autoscaling == Autoscaling::Detect {
                 context.refresh_cluster_autoscaler().await;
@@ -108,14 +122,11 @@ impl<'a> Live<'a> {
         let read = async {
             // Without a client, the reading says why there is none.
             let Ok(watch) = self.watch() else { return seen.reading.clone() };
-            Some(watch.read_now().await)
+            Some(watch.read_now(company).await)
         };
         if let (Some(reading), ()) = tokio::join!(read, cluster_autoscaler) {
-            // A read that a write may rest on must not grow old in the line.
-            self.turn = context.turns.take(reading.is_ok()).await;
             seen.refresh(reading, begun);
         }
-        self.relate(pool, seen);
     }
 
     async fn read_live_nodes(&self, machines: Vec<MachineKey>, seen: &mut Seen) -> Result<(), Error> {
@@ -200,9 +211,11 @@ impl World for Live<'_> {
             ..Seen::new(now, reading, cloud::tag_rules(&pool.spec.block))
         };
         seen.recall_workloads(self.link.waits.workloads());
-        match self.link.watch.as_ref().is_some_and(Watch::is_overdue) {
-            true => Box::pin(self.read_fresh(pool, &mut seen)).await,
-            false => self.relate(pool, &mut seen),
+        self.relate(pool, &mut seen);
+        let is_urgent = self.context.is_interrupted(pool)
+            || seen.nodes.values().flatten().any(|node| node.warning.is_some());
+        if self.link.watch.as_ref().is_some_and(|watch| watch.is_overdue(is_urgent)) {
+            Box::pin(self.read_fresh(pool, &mut seen)).await;
         }
         seen
     }
@@ -211,7 +224,7 @@ impl World for Live<'_> {
         let cluster = &self.context.cluster;
         match need {
             Need::Reading | Need::FreshRead => Box::pin(self.read_fresh(pool, seen)).await,
-            Need::Turn(urgency) => seen.asked.turn = Some(self.watch().and_then(|it| it.turn(urgency))),
+            Need::Ticket(urgency) => seen.asked.ticket = Some(self.watch().and_then(|it| it.ticket(urgency))),
             Need::Operation(operation) => {
                 self.give_up_turn();
                 let progress = async { self.watch()?.progress(&operation).await }.await;

@@ -22,7 +22,7 @@ use super::pass;
 use super::pool_key::PoolKey;
 use super::sessions::Session;
 use super::turns::Turn;
-use crate::api::{MachinePool, Stage};
+use crate::api::MachinePool;
 use crate::cluster::{Error, Stored, Unreadable};
 use crate::{backoff, metrics, plan};
 
@@ -37,20 +37,13 @@ pub(super) async fn reconcile(
         // Every pool is woken when it begins.
         return Ok(Action::await_change());
     }
-    let is_pressing =
-        pools.get(&name).is_some_and(|it| it.0.as_ref().is_ok_and(|pool| is_pressing(pool, &context)));
+    // Someone is waiting to see an edit take effect, or the cloud is about to end a machine.
+    let is_pressing = |pool: &MachinePool| pool.was_edited() || context.is_interrupted(pool);
+    let is_pressing = pools.get(&name).is_some_and(|it| it.0.as_ref().is_ok_and(is_pressing));
     let turn = context.turns.take(is_pressing).await;
     // The pass is made only now, so that those who wait take no room.
     let wait = Box::pin(visit(&name, &pools, &context, turn)).await;
     Ok(wait.map_or_else(Action::await_change, Action::requeue))
-}
-
-/// Someone is waiting to see an edit take effect, or the cloud is about to end a machine.
-fn is_pressing(pool: &MachinePool, context: &Context) -> bool {
-    let mut departures = pool.status.iter().flat_map(|status| &status.departures);
-    pool.was_edited()
-        || departures.any(|it| it.cause.as_deref() == Some("Interrupted") && it.stage <= Stage::Draining)
-        || context.inbox.has_notice(&PoolKey::of(pool))
 }
 
 /// Returns when to come again. The pool is looked up only now, since it may change while it waits for its turn.

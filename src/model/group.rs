@@ -102,11 +102,11 @@ impl Group {
             || self.machines.iter().any(|it| matches!(it.phase, Phase::Joining | Phase::Leaving))
     }
 
-    /// What stops drains as well as writes.
     pub fn is_upgrading(&self) -> bool {
         self.bar().is_some_and(|bar| bar.reason == Reason::UpgradeInProgress)
     }
 
+    /// What stops drains as well as writes.
     pub fn bar(&self) -> Option<&Finding> {
         match &self.obstacle {
             Some(Obstacle::Barred(finding)) => Some(finding),

@@ -60,7 +60,7 @@ pub struct Asked {
     pub watched: HashSet<String>,
     pub attachments: Option<Attachments>,
     /// Whether the cloud's rate limit leaves room for a write. If not, the pool is woken when it does.
-    pub turn: Option<Result<(), Fault>>,
+    pub ticket: Option<Result<(), Fault>>,
     pub operations: HashMap<Operation, Result<Progress, Fault>>,
     /// The machines whose entry in `nodes` comes straight from the API server.
     pub confirmed: HashSet<MachineKey>,
@@ -84,7 +84,7 @@ pub enum Need {
     Reading,
     /// The group and its autoscalers, read now.
     FreshRead,
-    Turn(Urgency),
+    Ticket(Urgency),
     Operation(Operation),
     /// What the cloud knows of these machines. Each gets an answer, if only an empty one.
     Particulars(Vec<Machine>),

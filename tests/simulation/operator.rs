@@ -175,11 +175,11 @@ impl World for Operator<'_> {
                 seen.refresh(reading, *now);
                 self.relate(pool, seen);
             }
-            Need::Turn(_) => {
+            Need::Ticket(_) => {
                 let waits = note_if(faults.throttled && fastrand::bool(), Case::WaitedForTurn);
                 self.link.pass_due = self.link.pass_due.or(waits.then(|| *now + TURN_WAIT));
                 let throttled = Fault::new(FaultKind::Throttled { retry_after: None }, "slow down");
-                seen.asked.turn = Some(if waits { Err(throttled) } else { Ok(()) });
+                seen.asked.ticket = Some(if waits { Err(throttled) } else { Ok(()) });
             }
             Need::Operation(operation) => {
                 let progress = match self.simulation.reach_cloud() {

@@ -9,6 +9,7 @@ use super::scratch::Scratch;
 use super::trial::Trial;
 use crate::api::annotations::{CONFIRM_REPLICAS, MANAGED_BY};
 use crate::api::{DeletionPolicy, Management};
+use crate::cloud::Company;
 use crate::model::{Group, Lookup, Machine};
 
 pub async fn run(trial: &mut Trial<'_>) -> Result<()> {
@@ -35,7 +36,7 @@ async fn restore(trial: &mut Trial<'_>, found: &Group) -> Result<()> {
 }
 
 async fn mark_newcomers(scratch: &Scratch, found: &Group) -> Result<()> {
-    let Lookup::Found(group) = scratch.watch.read_now().await? else { return Ok(()) };
+    let Lookup::Found(group) = scratch.watch.read_now(Company::Alone).await? else { return Ok(()) };
     let nodes = scratch.cluster.all_nodes().await?;
     let is_new = |machine: &&Machine| found.machines.iter().all(|it| it.provider_id != machine.provider_id);
     // Any beyond the surplus have replaced machines, and stay.

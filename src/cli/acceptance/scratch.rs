@@ -13,7 +13,7 @@ use crate::api::{Block, MachinePool, Management};
 use crate::cli::connection::{Connection, find_pools};
 use crate::cli::manifests::Manifest;
 use crate::cli::names::{full_name, group_name};
-use crate::cloud::{Accounts, Secret, Subject, Watch};
+use crate::cloud::{Accounts, Company, Secret, Subject, Watch};
 use crate::cluster::{Cluster, Secrets, Stored};
 use crate::model::{Evidence, Group, Lookup};
 
@@ -148,10 +148,16 @@ async fn watch(cluster: &Cluster, pool: &MachinePool, block: &Block) -> Result<W
 
 /// The account, and the group if it is there.
 async fn read(watch: &Watch, block: &Block) -> Result<(String, Option<Arc<Group>>)> {
-    Ok(match watch.read_now().await.with_context(|| format!("cannot read {}", group_name(block)))? {
-        Lookup::Found(group) => (group.account.clone(), Some(group)),
-        Lookup::Missing { account, .. } => (account, None),
-    })
+    Ok(
+        match watch
+            .read_now(Company::Alone)
+            .await
+            .with_context(|| format!("cannot read {}", group_name(block)))?
+        {
+            Lookup::Found(group) => (group.account.clone(), Some(group)),
+            Lookup::Missing { account, .. } => (account, None),
+        },
+    )
 }
 
 fn without(block: &Block, fields: &[&str]) -> Result<Block> {

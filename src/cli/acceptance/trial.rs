@@ -13,6 +13,7 @@ use super::look::{Look, resembles};
 use super::scratch::Scratch;
 use crate::api::MachinePool;
 use crate::cli::terminal;
+use crate::cloud::Company;
 use crate::model::Lookup;
 
 /// Looks grow rarer as a wait goes on, since they draw on the same rate limits as the operator.
@@ -106,7 +107,7 @@ impl<'a> Trial<'a> {
 async fn look(scratch: &Scratch, pool: &MachinePool) -> Result<Look> {
     let pool = scratch.cluster.reread_pool(pool).await?;
     let at = Instant::now();
-    let group = match scratch.watch.read_now().await? {
+    let group = match scratch.watch.read_now(Company::Alone).await? {
         Lookup::Found(group) => Some(group),
         Lookup::Missing { .. } => None,
     };

@@ -11,6 +11,7 @@ use super::client::Client;
 use super::params::Params;
 use super::service::Service;
 use crate::cloud::call::all_pages;
+use crate::cloud::throttle;
 use crate::model::Fault;
 
 const PATIENCE_IN_PASSING: Duration = Duration::from_secs(4);
@@ -94,7 +95,7 @@ fn ids<T: Listed>(pages: &[Vec<T>]) -> HashSet<&str> {
 /// Like [`all`], for what a read of the size should not wait long for.
 pub async fn in_passing<T: Listed>(client: &Client, filter: Params) -> Result<Vec<T>, Fault> {
     let too_slow = |_| Err(Fault::unreachable(format!("{}: no answer in time", T::ACTION)));
-    tokio::time::timeout(PATIENCE_IN_PASSING, all(client, filter)).await.unwrap_or_else(too_slow)
+    throttle::within(PATIENCE_IN_PASSING, all(client, filter)).await.unwrap_or_else(too_slow)
 }
 
 /// For the few actions that are paged by token.

@@ -13,7 +13,7 @@ use azure_identity::{
 use uuid::Uuid;
 
 use super::fault;
-use crate::cloud::call::{call, root_cause};
+use crate::cloud::call::{root_cause, unpaced_call};
 use crate::cloud::{Secret, setting};
 use crate::model::{Fault, FaultKind};
 
@@ -44,7 +44,7 @@ impl Credentials {
 
     pub async fn token(&self) -> Result<String, Fault> {
         let token = async { self.source.get_token(&[&self.scope], None).await.map_err(|it| classify(&it)) };
-        Ok(call(super::CLOUD, "Token", token).await?.token.secret().to_owned())
+        Ok(unpaced_call(super::CLOUD, "Token", token).await?.token.secret().to_owned())
     }
 }
 

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::cloud::Secret;
-use crate::cloud::call::call;
+use crate::cloud::call::unpaced_call;
 use crate::model::Fault;
 
 pub const KEY_FILE: &str = "credentials.json";
@@ -28,7 +28,7 @@ impl Identity {
     }
 
     pub async fn headers(&self) -> Result<HeaderMap, Fault> {
-        call(super::CLOUD, "Getting a token", async {
+        unpaced_call(super::CLOUD, "Getting a token", async {
             match self.credentials()?.headers(http::Extensions::new()).await {
                 Ok(CacheableResource::New { data, .. }) => Ok(data),
                 Err(error) if error.is_transient() => {

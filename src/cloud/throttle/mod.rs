@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
+use tokio::time::error::Elapsed;
 use tokio::time::{Instant, sleep, timeout};
 
 use self::rate::Rate;
@@ -25,6 +26,8 @@ const LONGEST_PAUSE: Duration = Duration::from_mins(10);
 const BACKGROUND_SHARE: u32 = 8;
 /// A turn that was not used at once must not come on top of later ones.
 const TURN_LIFE: Duration = Duration::from_secs(15);
+
+pub type Wake = Arc<dyn Fn() + Send + Sync>;
 
 tokio::task_local! {
     /// The adapters make their calls with no word of the account or of who is waiting.
@@ -54,9 +57,15 @@ struct State {
     fault: Option<Fault>,
     /// The cloud has said when to come back.
     paused_until: Option<Instant>,
-    line: BTreeMap<(Rank, u64), Box<dyn FnOnce() + Send>>,
+    line: BTreeMap<(Rank, u64), Waiter>,
     joined_ever: u64,
     since_background: u32,
+}
+
+struct Waiter {
+    call: oneshot::Sender<Instant>,
+    /// For the holder of a [`Ticket`]. Anyone else is waiting inside a call.
+    wake: Option<Wake>,
 }
 
 /// A place in the line, and then a turn.
@@ -84,6 +93,7 @@ impl State {
 
     /// Returns how long the next in line has to wait, if there is one.
     fn call_those_due(&mut self) -> Option<Duration> {
+        self.line.retain(|_, waiter| !waiter.call.is_closed());
         loop {
             let first = *self.line.first_key_value()?.0;
             if let Some(wait) = self.pause().or_else(|| self.rate.take().err()) {
@@ -95,7 +105,8 @@ impl State {
             if next.0 == Rank::Background {
                 self.since_background = 0;
             }
-            self.line.remove(&next)?();
+            let Waiter { call, wake } = self.line.remove(&next)?;
+            call.send(Instant::now()).ok().and(wake).inspect(|wake| wake());
         }
     }
 }
@@ -122,12 +133,7 @@ impl Throttle {
     }
 
     /// Why the caller has no turn yet. `wake` is called once it has.
-    pub fn ask(
-        &self,
-        ticket: &mut Ticket,
-        rank: Rank,
-        wake: impl FnOnce() + Send + 'static,
-    ) -> Result<(), Fault> {
+    pub fn ask(&self, ticket: &mut Ticket, rank: Rank, wake: &Wake) -> Result<(), Fault> {
         let mut state = self.state.lock();
         if let Ticket::Waiting(held, turn) = ticket {
             match turn.try_recv() {
@@ -143,20 +149,14 @@ impl Throttle {
             *ticket = Ticket::Called(Instant::now());
             return Ok(());
         }
-        *ticket = Ticket::Waiting(rank, self.join(&mut state, rank, wake));
+        *ticket = Ticket::Waiting(rank, self.join(&mut state, rank, Some(wake.clone())));
         Err(state.refusal())
     }
 
-    fn join(
-        &self,
-        state: &mut State,
-        rank: Rank,
-        wake: impl FnOnce() + Send + 'static,
-    ) -> oneshot::Receiver<Instant> {
+    fn join(&self, state: &mut State, rank: Rank, wake: Option<Wake>) -> oneshot::Receiver<Instant> {
         let (call, turn) = oneshot::channel();
         state.joined_ever += 1;
-        let call = move || _ = call.send(Instant::now()).map(|()| wake());
-        state.line.insert((rank, state.joined_ever), Box::new(call));
+        state.line.insert((rank, state.joined_ever), Waiter { call, wake });
         self.joined.notify_one();
         turn
     }
@@ -168,7 +168,7 @@ impl Throttle {
     /// Why more background reads would only join those that wait.
     pub fn backlog(&self) -> Option<Fault> {
         let state = self.state.lock();
-        let waits = state.line.last_key_value().is_some_and(|((rank, _), _)| *rank == Rank::Background);
+        let waits = state.line.range((Rank::Background, 0)..).any(|(_, waiter)| waiter.wake.is_none());
         (waits || state.pause().is_some()).then(|| state.refusal())
     }
 
@@ -182,9 +182,9 @@ impl Throttle {
             if rank == Rank::Admitted || state.admits_at_once() {
                 return Ok(Instant::now());
             }
-            self.join(&mut state, rank, || ())
+            self.join(&mut state, rank, None)
         };
-        let patience = if rank == Rank::Background { Duration::MAX } else { LONGEST_WAIT };
+        let patience = if rank == Rank::Background { LONGEST_PAUSE } else { LONGEST_WAIT };
         timeout(patience, turn).await.ok().and_then(Result::ok).ok_or_else(|| self.state.lock().refusal())
     }
 
@@ -212,4 +212,13 @@ pub async fn in_turn<T>(call: impl Future<Output = Result<T, Fault>>) -> Result<
     let result = call.await;
     admitted.inspect(|(throttle, at)| throttle.note_answer(*at, result.as_ref().err()));
     result
+}
+
+/// Gives up on `calls` after a time. They go ahead in the line, or they might spend all of it there.
+pub async fn within<T>(patience: Duration, calls: impl Future<Output = T>) -> Result<T, Elapsed> {
+    let calls = Box::pin(timeout(patience, calls));
+    match CALLER.try_get() {
+        Ok((throttle, rank)) => throttle.pace(rank.min(Rank::InPass), calls).await,
+        Err(_) => calls.await,
+    }
 }

@@ -10,9 +10,9 @@ const SECOND: Duration = Duration::from_secs(1);
 /// What is left after a refusal. The rest is room for the autoscalers that share the cloud's limit.
 const CUT: f64 = 0.7;
 /// In calls a second, for each second.
-const RISE: f64 = 0.2;
+const RISE: f64 = 0.1;
 /// A refusal among a few calls says that others are busy, and little about the limit.
-const LOWEST_GUESS: usize = 4;
+const LOWEST_GUESS: usize = 2;
 /// Enough for one group's read.
 const BURST: u64 = 4;
 const MEMORY: Duration = Duration::from_mins(5);

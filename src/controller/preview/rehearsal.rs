@@ -112,7 +112,7 @@ impl Rehearsal {
         seen.read_only =
             status.condition("Ready").is_some_and(|it| it.reason == Reason::ReadOnly.to_string());
         (seen.fresh, seen.holds_rollout) = (true, true);
-        seen.asked.turn = Some(Ok(()));
+        seen.asked.ticket = Some(Ok(()));
         // Which queues the operator has is not known here.
         seen.deafness = None;
         status

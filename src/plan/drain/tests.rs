@@ -156,7 +156,7 @@ fn a_node_that_cannot_be_written_keeps_no_pool_from_growing() {
         ("or uncordoned", "ClusterRefused; set the target to 3 and the minimum to 3",
             |s| s.put_on_each(unevictable).scale(1).run(5).with(|s| s.refuses_nodes = true).edit(json!({"minReplicas": 3}))),
         ("or deleted", "ClusterRefused; remove i-1; set the target to 3 and the minimum to 3",
-            |s| s.scale(1).run(4).with(|s| s.refuses_nodes = true).run(3).edit(json!({"minReplicas": 3}))),
+            |s| s.scale(1).until("remove i-1").with(|s| s.refuses_nodes = true).run(3).edit(json!({"minReplicas": 3}))),
     ]);
 }
 

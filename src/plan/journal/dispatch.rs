@@ -133,12 +133,14 @@ pub fn dispatch(
     };
     let entries = journal.entries.iter().filter(stays).cloned().collect();
     let idle = Dispatch { entries, send: None, standings: Vec::new(), effects: Effects::default() };
-    let dispatch = orders.iter().fold(idle, |so_far, order| place(given, trust, so_far, order));
+    let mut dispatch = orders.iter().fold(idle, |so_far, order| place(given, trust, so_far, order));
 
-    if let Some(send) = &dispatch.send {
-        // The turn comes first, so that the read is not old by the time of the write.
-        if given.seen.asked.turn.is_none() {
-            return Err(Need::Turn(send.urgency));
+    if let Some(send) = &mut dispatch.send {
+        // The others wait behind this one.
+        send.urgency = orders.iter().map(|order| order.urgency()).fold(send.urgency, Urgency::min);
+        // The ticket comes first, so that the read is not old by the time of the write.
+        if given.seen.asked.ticket.is_none() {
+            return Err(Need::Ticket(send.urgency));
         }
         if !given.seen.fresh {
             return Err(Need::FreshRead);
@@ -232,7 +234,7 @@ fn weigh(
     {
         return (Standing::Hindered(busy), Effects::moving(true), None);
     }
-    if let Some(Err(throttled)) = &given.seen.asked.turn {
+    if let Some(Err(throttled)) = &given.seen.asked.ticket {
         return (Standing::Hindered(throttled.finding()), Effects::default(), None);
     }
     let asked =

@@ -102,6 +102,8 @@ fn under_throttling_a_write_waits_for_its_turn_and_growth_goes_first() {
             |s| crowded(s).scale(2).run(60).with(|s| s.waits_from = None)),
         ("tags", "Throttled",
             |s| crowded(s).edit(json!({"tags": {"a": "b"}}))),
+        ("a growth behind the making of a hook", "InSync; make the termination hook; set the target to 4",
+            |s| crowded(s).with(|s| s.group.hook = Some(false)).edit(json!({"replicas": 4, "interruptions": {"cloudScaleIn": "Drain"}}))),
         ("a growth with no turn is not on record, so a lower count need not wait for it", "InSync; set the target to 4",
             |s| s.with(|s| s.waits_from = Some(Urgency::Pressing)).scale(9).run(5).scale(4).with(|s| s.waits_from = None)),
     ]);

@@ -17,7 +17,8 @@ use crate::plan::given::Given;
 use crate::plan::journal::Dispatch;
 use crate::plan::output::{Drains, Effects, Notice};
 use crate::plan::seen::Need;
-use crate::plan::words::first_few;
+
+const NAMES_IN_AN_EVENT: usize = 10;
 
 fn is_limited(given: &Given, departure: &Departure) -> bool {
     given.is_ready(&departure.key) && !departure.is_urgent(given.clock)
@@ -155,10 +156,11 @@ pub fn ration(given: &Given, roster: Roster, moves: Vec<Move>) -> Roster {
         departures.extend(next.departure);
         effects = effects.and(next.effects);
     }
-    let verb = if gone.len() == 1 { "is" } else { "are" };
-    let notice = (!gone.is_empty())
-        .then(|| Notice::normal("MachineRemoved", format!("{} {verb} gone.", first_few(gone))));
-    Roster { departures, drains, effects: effects.and(Effects::notices(notice)), ..roster }
+    let notices = gone.chunks(NAMES_IN_AN_EVENT).map(|names| {
+        let verb = if names.len() == 1 { "is" } else { "are" };
+        Notice::normal("MachineRemoved", format!("{} {verb} gone.", names.join(", ")))
+    });
+    Roster { departures, drains, effects: effects.and(Effects::notices(notices)), ..roster }
 }
 
 /// A drained machine that the cloud does not take keeps its place, and gives up its turn.

@@ -91,7 +91,7 @@ fn the_roster_goes_by_the_cloud_and_the_nodes() {
         ("a removed machine's Node is deleted", "InSync; i-2 i-3; 0 departing",
             |s| s.scale(2)),
         ("once, though a finalizer keeps it", "InSync; i-1 OutOfLoadBalancers; i-1 i-2 i-3; 0 departing",
-            |s| s.scale(2).run(4).with(|s| s.node("i-1").deleted = true)),
+            |s| s.scale(2).until("remove i-1").with(|s| s.node("i-1").deleted = true)),
         ("also with no mark, and at the second try", "InSync; i-2 i-3; 0 departing",
             |s| s.scale_in(json!({"drain": "Skip"})).with(|s| s.refuses_nodes = true).scale(2).run(4).with(|s| s.refuses_nodes = false)),
         ("but not that of one which lives on", "InSync; i-1 i-2 i-3; 0 departing",

@@ -181,6 +181,12 @@ impl Scene {
         self
     }
 
+    /// Runs until the operator has done this.
+    pub fn until(&mut self, deed: &str) -> &mut Self {
+        assert!((0..60).any(|_| self.run(1).deeds.iter().any(|done| done == deed)), "{:?}", self.deeds);
+        self
+    }
+
     /// Lets a long time pass. While the pool is quiet, it gets a pass only when it asked for one.
     pub fn wait(&mut self, seconds: u32) -> &mut Self {
         let end = self.seen.now + Duration::from_secs(seconds.into());
@@ -221,9 +227,9 @@ impl Scene {
         let asked = &mut seen.asked;
         match need {
             Need::Reading | Need::FreshRead => seen.fresh = true,
-            Need::Turn(urgency) => {
+            Need::Ticket(urgency) => {
                 let throttled = Fault::new(FaultKind::Throttled { retry_after: None }, "slow down");
-                asked.turn =
+                asked.ticket =
                     Some(self.waits_from.filter(|&from| urgency >= from).map_or(Ok(()), |_| Err(throttled)));
             }
             Need::Operation(operation) => drop(asked.operations.insert(operation, self.progress.clone())),

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use machinepool_sim::{Fault, GroupSpec, Kind, Outcome, Scope};
+use machinepool_sim::{Call, Fault, GroupSpec, Kind, LaunchFailure, Outcome, Scope};
 use serde_json::json;
 
 use crate::rig::{PAUSED, Rig, control_plane_with_crd};
@@ -110,6 +110,28 @@ fn pools_that_grow_together_keep_to_the_clouds_rate_and_all_get_there() {
         served.len(),
         refused.len()
     );
+}
+
+#[test]
+fn a_shared_read_that_has_grown_old_is_made_again_before_a_write() {
+    let rig = Rig::start();
+    let (group, pool) = rig.adopted(1);
+    group.fail_launches(Some(LaunchFailure::NoCapacity));
+    pool.scale(2);
+    pool.wait_reason("LaunchFailed");
+
+    // This is the last call of a read, and one that the read can do without.
+    rig.cloud.inject(Fault::Hang, Scope::operation("DescribeScalingActivities"));
+    let hung = || rig.cloud.calls().iter().filter(|it| it.outcome == Outcome::Faulted(Fault::Hang)).count();
+    rig.until("the poll hangs", || hung() == 1);
+    pool.scale(3);
+    rig.until("the read before the write hangs", || hung() == 2);
+    group.fail_launches(None);
+    group.set_target(6);
+
+    pool.wait_size(&group, 3);
+    let is_by_name = |it: &Call| it.operation == "TerminateInstanceInAutoScalingGroup";
+    assert!(rig.cloud.writes()[1..].iter().all(is_by_name), "{:?}", rig.cloud.writes());
 }
 
 #[test]

@@ -4,17 +4,20 @@ use std::collections::BTreeMap;
 
 use aws_sdk_autoscaling::Client as Sdk;
 use aws_sdk_autoscaling::types::builders::TagBuilder;
-use aws_sdk_autoscaling::types::{Tag, TrafficSourceIdentifier};
+use aws_sdk_autoscaling::types::{
+    Activity, ScalingActivityStatusCode as Status, Tag, TrafficSourceIdentifier,
+};
 
 use super::hook;
 use super::redefine::{self, Present};
 use crate::api::block::aws::{Aws, Definition};
 use crate::cloud::aws::client::Client;
-use crate::cloud::aws::fault::{send, send_unless};
+use crate::cloud::aws::fault::{send, send_unless, steady};
 use crate::cloud::aws::size;
 use crate::model::{Change, Creation, Fault, Group, Machine, Resize, Upgrade};
 
 const TAGS_PER_CALL: usize = 25;
+const TERMINATE: &str = "TerminateInstanceInAutoScalingGroup";
 
 pub async fn create(client: &Client, block: &Aws, creation: &Creation) -> Result<(), Fault> {
     let definition = definition(block)?;
@@ -103,9 +106,19 @@ pub async fn remove(client: &Client, group: &str, machines: &[Machine]) -> Resul
         [machine] => request.instance_id(&machine.name),
         _ => request.auto_scaling_group_name(group).set_instance_ids(Some(names.collect())),
     };
-    send("TerminateInstanceInAutoScalingGroup", request.should_decrement_desired_capacity(true).send())
-        .await
-        .map(drop)
+    let request = request.should_decrement_desired_capacity(true);
+    let reply = send(TERMINATE, request.send()).await?;
+    failure_among(reply.activities().iter().chain(reply.activity())).map_or(Ok(()), Err)
+}
+
+/// The other machines may have gone, so the write is in doubt and not refused.
+fn failure_among<'a>(mut activities: impl Iterator<Item = &'a Activity>) -> Option<Fault> {
+    let failed =
+        activities.find(|it| matches!(it.status_code(), Some(Status::Failed | Status::Cancelled)))?;
+    Some(Fault::unreachable(format!(
+        "{TERMINATE}: {}",
+        steady(failed.status_message().unwrap_or("it failed"))
+    )))
 }
 
 pub async fn tag(client: &Client, group: &str, set: &BTreeMap<String, String>) -> Result<(), Fault> {
@@ -137,4 +150,17 @@ fn tags(group: &str, tags: &BTreeMap<String, String>) -> Vec<Tag> {
     tags.iter()
         .map(|(key, value)| tag_named(group, key).value(value).propagate_at_launch(true).build())
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_batch_in_which_one_termination_failed_is_in_doubt() {
+        let activity = |status| Activity::builder().status_code(status).status_message("no").build();
+        let batch = [Status::InProgress, Status::Failed].map(activity);
+        assert_eq!(failure_among(batch[..1].iter()), None);
+        assert_eq!(failure_among(batch.iter()), Some(Fault::unreachable(format!("{TERMINATE}: no"))));
+    }
 }

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::time::{Instant, timeout};
+use tokio::time::Instant;
 
 use crate::cloud::Depth;
+use crate::cloud::throttle;
 use crate::model::Fault;
 
 const FRESH_FOR: Duration = Duration::from_mins(5);
@@ -53,7 +54,7 @@ impl Aliases {
         if depth != Depth::BeforeWrite
             && let Some(highest_in_use) = self.take_turn(template, highest_in_use, depth)
         {
-            match timeout(PATIENCE, look_up).await {
+            match throttle::within(PATIENCE, look_up).await {
                 Ok(Ok(number)) => {
                     self.0.lock().get_mut(template)?.resolved = Some(Resolved { number, highest_in_use })
                 }

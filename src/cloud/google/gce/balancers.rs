@@ -16,6 +16,7 @@ use crate::cloud::google::link::{self, Link};
 use crate::cloud::google::manager::Manager;
 use crate::cloud::google::operation::Write;
 use crate::cloud::nulls::without_nulls;
+use crate::cloud::throttle;
 use crate::model::{Balancer, Fault};
 
 const POOLS: &str = "targetPools";
@@ -65,7 +66,7 @@ impl Region {
             client.list("forwardingRules.list", &rules, &[]),
         );
         let late = |_| Fault::unreachable("the load balancers were not listed in time");
-        let (pools, rules) = tokio::time::timeout(PATIENCE, both).await.map_err(late)??;
+        let (pools, rules) = throttle::within(PATIENCE, both).await.map_err(late)??;
         Ok(Arc::new(Self { pools, rules }))
     }
 

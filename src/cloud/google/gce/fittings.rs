@@ -12,6 +12,7 @@ use crate::cloud::Subject;
 use crate::cloud::google::client::Client;
 use crate::cloud::google::manager::Manager;
 use crate::cloud::google::operation::Write;
+use crate::cloud::throttle;
 use crate::model::{Fault, Fitting, Group};
 
 /// The read of a group's size waits for these.
@@ -40,7 +41,7 @@ impl Listing {
 }
 
 async fn in_time<T>(read: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
-    tokio::time::timeout(PATIENCE, read).await.map_err(|_| Fault::unreachable("the listing took too long"))?
+    throttle::within(PATIENCE, read).await.map_err(|_| Fault::unreachable("the listing took too long"))?
 }
 
 pub async fn look_up(
