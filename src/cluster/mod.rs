@@ -45,6 +45,7 @@ pub use waits::Waits;
 pub use watch::{last_break_of_nodes, stuck_watch};
 
 use self::error::request;
+use self::events::{Outbox, outbox};
 use self::marks::MarkedNodes;
 use self::mirror::Listing;
 use self::watch::PAGE;
@@ -55,6 +56,7 @@ pub struct Cluster {
     /// For the watches of drains, which may be quiet for minutes.
     watcher: Client,
     marked: MarkedNodes,
+    outbox: Outbox,
 }
 
 impl Cluster {
@@ -65,7 +67,8 @@ impl Cluster {
         config.read_timeout = None;
         let watcher = Client::try_from(config.clone())?;
         config.read_timeout = Some(watch::LONGEST_SILENCE);
-        Ok(Self { client: Client::try_from(config)?, watcher, marked: MarkedNodes::default() })
+        let client = Client::try_from(config)?;
+        Ok(Self { outbox: outbox(client.clone()), client, watcher, marked: MarkedNodes::default() })
     }
 }
 

@@ -57,15 +57,20 @@ async fn the_check_for_room_agrees_with_the_scheduler() {
     assert!(pods(Verdict::Homeless, false).len() * 10 >= all, "the clusters are too roomy to show much");
 }
 
+async fn config(plane: &ControlPlane) -> kube::Config {
+    let kubeconfig = Kubeconfig::read_from(plane.kubeconfig()).unwrap();
+    let mut config =
+        kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.unwrap();
+    config.proxy_url = None;
+    config
+}
+
 async fn compare(cases: &[Case], tally: &mut Tally) {
     let plane = ControlPlane::start().unwrap();
     let stage = Stage(plane.client().await.unwrap());
     stage.add_classes().await;
     stream::iter(cases).for_each_concurrent(AT_ONCE, |it| stage.set_up(it)).await;
-    let layout = Cluster { client: stage.0.clone(), watcher: stage.0.clone(), marked: Default::default() }
-        .layout()
-        .await
-        .unwrap();
+    let layout = Cluster::new(config(&plane).await).unwrap().layout().await.unwrap();
     stream::iter(cases).for_each_concurrent(AT_ONCE, |it| stage.remove_what_leaves(it)).await;
 
     // It starts only now, so that it knows every Node and volume before it meets a pod.
@@ -115,10 +120,8 @@ async fn without_leave_to_read_volumes_only_the_pods_that_have_one_go_unjudged()
             ("rbac.authorization.k8s.io/v1".into(), json!({"name": "reader"}));
         stage.create(&object).await;
     }
-    let kubeconfig = Kubeconfig::read_from(plane.kubeconfig()).unwrap();
-    let mut config =
-        kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await.unwrap();
-    (config.proxy_url, config.auth_info.impersonate) = (None, Some("reader".into()));
+    let mut config = config(&plane).await;
+    config.auth_info.impersonate = Some("reader".into());
     let reader = Cluster::new(config).unwrap();
 
     // The role takes a moment to come into force.
