@@ -9,7 +9,9 @@ use tokio::time::Instant;
 const SECOND: Duration = Duration::from_secs(1);
 /// What is left after a refusal. The rest is room for the autoscalers that share the cloud's limit.
 const CUT: f64 = 0.7;
-/// In calls a second, for each second.
+/// The rate stays down for this long, so that the cloud's own allowance fills again.
+const REST: Duration = Duration::from_secs(10);
+/// In calls a second, for each second after that.
 const RISE: f64 = 0.1;
 /// A refusal among a few calls says that others are busy, and little about the limit.
 const LOWEST_GUESS: usize = 2;
@@ -41,7 +43,7 @@ impl Clock for Since {
 
 impl Limit {
     fn now(&self) -> f64 {
-        self.first + RISE * self.since.elapsed().as_secs_f64()
+        self.first + RISE * self.since.elapsed().saturating_sub(REST).as_secs_f64()
     }
 }
 
