@@ -76,16 +76,17 @@ impl Event {
                 pool.spec.node_startup_timeout = Some(Duration::from_secs(90).into());
             }
             Self::SetSchedule(min, max, minutes) => {
-  let (_, mut schedule) = calendar::period(*now, minutes);
-  (schedule["minReplicas"], schedule["maxReplicas"]) = (min.into(), max.into());
-  pool.spec.schedules = min.or(max).map(|_| serde_json::from_value(schedule).unwrap()).into_iter().collect();
-}
-Self::SetWindow(minutes) => {
-  let (times, window) = calendar::period(*now, minutes);
-  pool.spec.rollout.get_or_insert_default().windows = vec![serde_json::from_value(window).unwrap()];
-  past.window = Some(times);
-}
-Self::ReplaceOlder => cluster::annotate(pool, REPLACE_OLDER_THAN, Some(now.to_string())),
+                let (_, mut schedule) = calendar::period(*now, minutes);
+                (schedule["minReplicas"], schedule["maxReplicas"]) = (min.into(), max.into());
+                let schedule = min.or(max).map(|_| serde_json::from_value(schedule).unwrap());
+                pool.spec.schedules = schedule.into_iter().collect();
+            }
+            Self::SetWindow(minutes) => {
+                let (times, window) = calendar::period(*now, minutes);
+                pool.spec.rollout.get_or_insert_default().windows = vec![serde_json::from_value(window).unwrap()];
+                past.window = Some(times);
+            }
+            Self::ReplaceOlder => cluster::annotate(pool, REPLACE_OLDER_THAN, Some(now.to_string())),
             Self::SetTag(key, value) => {
                 pool.spec.tags.remove(key);
                 pool.spec.tags.extend(value.map(|value| (key.into(), value.into())));

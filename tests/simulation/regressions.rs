@@ -88,3 +88,14 @@ fn a_replacement_is_called_off_once_nobody_would_refill_its_place() {
     let history = [&rolling[..], &[(Annotate(MANAGED_BY, Some("false")), 0)]].concat();
     play_one(WITH_OPERATIONS, Start { size: 2, kind: Plain, turns: 1, slots: 2 }, history, true);
 }
+
+/// This is why even a plain growth is on record before it is sent.
+#[test]
+fn a_growth_that_a_crash_and_an_old_read_hide_is_not_undone_by_number() {
+    for writes in 0..3 {
+        play(
+            2,
+            &[(scale(3), 20), (LagReads(17), 0), (Mishap(Crash, writes), 0), (scale(6), 1), (scale(4), 2)],
+        );
+    }
+}
