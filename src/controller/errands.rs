@@ -28,7 +28,7 @@ pub(super) struct Errands([Arc<Mutex<Lane>>; 2]);
 struct Lane {
     queue: VecDeque<Step>,
     /// The pool as the plan saw it, and whether that has just been confirmed.
-    pool: (ObjectMeta, bool),
+    pool: Option<(Arc<ObjectMeta>, bool)>,
     running: Vec<Subject>,
     /// A pass has begun while those ran, and so may have had to leave something for after them.
     is_awaited: bool,
@@ -57,7 +57,7 @@ impl Errands {
             };
             lane.queue = steps.into_iter().filter(is_new).collect();
             if !lane.queue.is_empty() {
-                lane.pool = (pool.clone(), is_confirmed && !lane.has_worker);
+                lane.pool = Some((Arc::new(pool.clone()), is_confirmed && !lane.has_worker));
                 if !std::mem::replace(&mut lane.has_worker, true) {
                     tokio::spawn(runner.clone().work(shared.clone()));
                 }
@@ -90,16 +90,15 @@ impl Drop for Errands {
 impl Runner {
     async fn work(self, lane: Arc<Mutex<Lane>>) {
         loop {
-            let (steps, (pool, is_confirmed)) = {
+            let (steps, pool) = {
                 let lane = &mut *lane.lock();
                 let steps: Vec<_> = lane.queue.drain(..AT_ONCE.min(lane.queue.len())).collect();
                 (lane.running, lane.has_worker) =
                     (steps.iter().map(Step::subject).collect(), !steps.is_empty());
-                (steps, (lane.pool.0.clone(), std::mem::take(&mut lane.pool.1)))
+                let again = lane.pool.clone().filter(|_| lane.has_worker).map(|(pool, _)| (pool, false));
+                (steps, std::mem::replace(&mut lane.pool, again))
             };
-            if steps.is_empty() {
-                return;
-            }
+            let Some((pool, is_confirmed)) = pool.filter(|_| !steps.is_empty()) else { return };
             if !is_confirmed && self.cluster.confirm_intent(&pool).await.is_err() {
                 // The next plan asks again for whatever is still wanted.
                 lane.lock().queue.clear();

@@ -334,7 +334,9 @@ impl World for Live<'_> {
     async fn send(&mut self, send: &Send) -> Result<Option<Operation>, Fault> {
         let context = self.context;
         self.give_up_turn();
-        context.tenure.write(self.watch()?.send(&send.request, send.urgency)).await
+        let answer = context.tenure.write(self.watch()?.send(&send.request, send.urgency)).await;
+        self.turn = context.turns.take(answer.is_ok()).await;
+        answer
     }
 
     fn announce(&mut self, pool: &MachinePool, notice: &Notice) {

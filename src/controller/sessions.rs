@@ -34,7 +34,7 @@ pub(super) struct Sessions {
 
 struct Place {
     /// Taken out for the length of a pass.
-    session: Option<Session>,
+    session: Option<Box<Session>>,
     last_taken: Instant,
     /// It outlasts the link's own record, which goes with the client when credentials change.
     last_good_read: Instant,
@@ -52,21 +52,23 @@ impl Sessions {
         self.running.read().await
     }
 
-    pub fn take(&self, key: &PoolKey, pool: &MachinePool) -> Session {
+    pub fn take(&self, key: &PoolKey, pool: &MachinePool) -> Box<Session> {
         let (now, mut by_pool) = (Instant::now(), self.by_pool.lock());
         let last_good_read = by_pool.get(key).map_or(now, Place::last_good_read);
         let kept = by_pool.insert(key.clone(), Place { session: None, last_taken: now, last_good_read });
-        let new = || Session {
-            uid: pool.uid(),
-            memory: Memory::new(Timestamp::now()),
-            link: Link::default(),
-            failures: 0,
+        let new = || {
+            Box::new(Session {
+                uid: pool.uid(),
+                memory: Memory::new(Timestamp::now()),
+                link: Link::default(),
+                failures: 0,
+            })
         };
         kept.and_then(|place| place.session).filter(|it| it.uid == pool.metadata.uid).unwrap_or_else(new)
     }
 
     /// Unless the pool went away during the pass.
-    pub fn put_back(&self, key: &PoolKey, session: Session) {
+    pub fn put_back(&self, key: &PoolKey, session: Box<Session>) {
         if let Some(place) = self.by_pool.lock().get_mut(key) {
             place.session = Some(session);
         }

@@ -146,6 +146,7 @@ impl Memory {
     pub fn may_record(&mut self, stored: &Status, new: &Status) {
         for notes in [self.recall(stored), Notes::of(new)] {
             if !self.notes.contains(&notes) {
+                self.notes.reserve_exact(1);
                 self.notes.push(notes);
             }
         }

@@ -24,7 +24,7 @@ pub struct Aws {
 
     /// Makes the group if it is missing, and keeps it so. Without this, a missing group is an error.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub definition: Option<Definition>,
+    pub definition: Option<Box<Definition>>,
 
     /// Target groups to keep the group attached to. One that is dropped from here is detached, if the
     /// operator attached it.

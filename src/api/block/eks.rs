@@ -29,7 +29,7 @@ pub struct Eks {
 
     /// Makes the node group if it is missing, and keeps it so. Without this, a missing one is an error.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub definition: Option<Definition>,
+    pub definition: Option<Box<Definition>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]

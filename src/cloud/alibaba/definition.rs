@@ -36,7 +36,7 @@ const OTHER_SETTINGS: [&str; 9] = [
 ];
 
 pub fn of(spec: &Spec) -> Result<&Definition, Fault> {
-    spec.definition.as_ref().ok_or_else(Fault::no_definition)
+    spec.definition.as_deref().ok_or_else(Fault::no_definition)
 }
 
 async fn template_id(client: &Client, wanted: &LaunchTemplate) -> Result<String, Fault> {

@@ -148,5 +148,5 @@ fn e_tag(pool: &AgentPool) -> Result<String, Fault> {
 }
 
 fn definition_in(block: &Aks) -> Result<&Definition, Fault> {
-    block.definition.as_ref().ok_or_else(Fault::no_definition)
+    block.definition.as_deref().ok_or_else(Fault::no_definition)
 }

@@ -139,7 +139,7 @@ pub async fn untag(client: &Client, group: &str, keys: &[String]) -> Result<(), 
 }
 
 fn definition(block: &Aws) -> Result<&Definition, Fault> {
-    block.definition.as_ref().ok_or_else(Fault::no_definition)
+    block.definition.as_deref().ok_or_else(Fault::no_definition)
 }
 
 fn tag_named(group: &str, key: &str) -> TagBuilder {

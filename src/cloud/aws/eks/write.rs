@@ -172,5 +172,5 @@ async fn retag(
 }
 
 fn definition(block: &Eks) -> Result<&Definition, Fault> {
-    block.definition.as_ref().ok_or_else(Fault::no_definition)
+    block.definition.as_deref().ok_or_else(Fault::no_definition)
 }

@@ -158,7 +158,7 @@ pub async fn export(client: &Client, manager: &Manager) -> Result<Option<Box<Exp
 }
 
 fn definition_in(block: &Gce) -> Result<&Definition, Fault> {
-    block.definition.as_ref().ok_or_else(Fault::no_definition)
+    block.definition.as_deref().ok_or_else(Fault::no_definition)
 }
 
 fn resolve(project: &str, collection: &str, name: &str) -> Result<Link, Fault> {

@@ -40,7 +40,7 @@ const OUTPUTS: [&str; 17] = [
 ];
 
 pub async fn create(client: &Client, block: &Gke, creation: &Creation) -> Result<Write, Fault> {
-    let definition = block.definition.as_ref().ok_or_else(Fault::no_definition)?;
+    let definition = block.definition.as_deref().ok_or_else(Fault::no_definition)?;
     let zones = match &definition.zones {
         Some(zones) => zones.len(),
         None => {
