@@ -207,7 +207,7 @@ fn a_blocked_drain_watches_its_pods_and_polls_them_only_without_a_watch() {
     pool.scale(0);
     pool.wait_reason("DrainBlocked");
     let pass = || {
-        let passes = || rig.operator.metric("machinepool_reconcile_duration_seconds_count");
+        let passes = || rig.operator.metric("reconcile_duration_seconds_count");
         let before = passes();
         rig.until("another pass", || passes() > before);
     };

@@ -18,6 +18,9 @@ fn a_budget_holds_from_ten_nodes_to_four_though_the_operator_is_killed_at_each_s
     rig.deployment("web", 10, &group);
     rig.budget("web", 8);
     let fewest = rig.watch_fewest_ready("web");
+    // With nothing to detach, a departure would pass that stage unrecorded.
+    let nodes: Vec<_> = group.machines().into_iter().map(|machine| machine.node_name).collect();
+    nodes.iter().for_each(|node| rig.attach_volume(node, node));
     let versions = rig.pool_versions(&pool);
     // Or else every machine could be gone before a read shows it terminating.
     group.hold_terminations(true);
@@ -33,8 +36,10 @@ fn a_budget_holds_from_ten_nodes_to_four_though_the_operator_is_killed_at_each_s
         let departures = event["status"]["departures"].as_array().cloned().unwrap_or_default();
         let reached = |stage: &&str| departures.iter().any(|departure| departure["stage"] == *stage);
         if let Some(index) = stages.iter().position(reached) {
-            stages.remove(index);
             rig.operator.start();
+            if stages.remove(index) == "Detaching" {
+                rig.kubectl(&format!("delete volumeattachment {}", nodes.join(" ")), "").unwrap();
+            }
         }
         if stages.is_empty() {
             break;
@@ -190,9 +195,7 @@ fn a_machine_waits_for_its_volumes_but_not_for_a_daemons() {
     let node = group.machines().remove(0).node_name;
     let [data, logs] = ["data", "logs"].map(|name| format!("{}-{name}", rig.namespace));
     for volume in [&data, &logs] {
-        let spec =
-            json!({"attacher": "example.com", "nodeName": node, "source": {"persistentVolumeName": volume}});
-        rig.apply(json!({"apiVersion": "storage.k8s.io/v1", "kind": "VolumeAttachment", "metadata": {"name": volume}, "spec": spec}));
+        rig.attach_volume(volume, &node);
     }
     let claim = json!({"volumeName": logs, "accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
     rig.apply(json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "logs"}, "spec": claim}));

@@ -45,7 +45,7 @@ fn an_eviction_that_a_budget_will_refuse_is_sent_but_not_again_and_again() {
     pool.wait_reason("DrainBlocked");
     rig.until_eq(evictions, 1);
 
-    let looks = || proxy.requests("GET", "/poddisruptionbudgets").len();
+    let looks = || rig.operator.metric("reconcile_duration_seconds_count");
     for timeout in ["1h", "2h"] {
         let before = looks();
         pool.edit(json!({"scaleIn": {"drainTimeout": timeout}}));
@@ -70,18 +70,17 @@ fn a_pod_that_went_by_itself_is_not_said_to_be_evicted() {
 }
 
 #[test]
-fn a_wait_for_volumes_lists_the_attachments_once_and_then_reads_by_name() {
+fn a_wait_for_volumes_lists_the_attachments_once_and_then_follows_them_by_name() {
     let rig = Rig::without_operator();
     let (proxy, group, pool, node) = watched(&rig);
     let name = &rig.namespace;
-    let spec = json!({"attacher": "example.com", "nodeName": node, "source": {"persistentVolumeName": name}});
-    rig.apply(json!({"apiVersion": "storage.k8s.io/v1", "kind": "VolumeAttachment", "metadata": {"name": name}, "spec": spec}));
+    rig.attach_volume(name, &node);
     let reads = |by_name| {
         let requests = proxy.requests("GET", "/volumeattachments");
         requests.iter().filter(|request| request.contains(name) == by_name).count()
     };
     pool.scale(0);
-    rig.until("it is read by name twice", || reads(true) >= 2);
+    rig.until("it is read and watched by name", || reads(true) >= 2);
     assert!(rig.cloud.writes().is_empty());
     rig.kubectl(&format!("delete volumeattachment {name}"), "").unwrap();
     pool.wait_size(&group, 0);

@@ -71,10 +71,10 @@ fn a_pool_grows_while_reads_hang_for_more_pools_than_have_passes_at_once() {
 
     groups.iter().for_each(|group| rig.cloud.inject(Fault::Hang, Scope::reads().group(group)));
     stuck.iter().for_each(|pool| pool.scale(1));
-    rig.until("each of their passes hangs in a read of its own", || {
+    rig.until("each of their passes hangs in a read", || {
         let calls = rig.cloud.calls();
         let hanging = || calls.iter().filter(|call| call.outcome == Outcome::Faulted(Fault::Hang));
-        groups.iter().all(|group| hanging().any(|call| call.groups == [group.name()]))
+        groups.iter().all(|group| hanging().any(|call| call.groups.iter().any(|it| it == group.name())))
     });
     pool.scale(2);
     rig.until_eq(|| group.target(), 2);

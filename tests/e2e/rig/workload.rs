@@ -7,6 +7,13 @@ use serde_json::{Value, json};
 use super::{Rig, merge};
 
 impl Rig {
+    /// The attachment has the volume's name.
+    pub fn attach_volume(&self, volume: &str, node: &str) {
+        let spec =
+            json!({"attacher": "example.com", "nodeName": node, "source": {"persistentVolumeName": volume}});
+        self.apply(json!({"apiVersion": "storage.k8s.io/v1", "kind": "VolumeAttachment", "metadata": {"name": volume}, "spec": spec}));
+    }
+
     /// A running pod on a Node, with `extra` merged over it. It has a controller, but none that replaces it.
     pub fn pod(&self, name: &str, node: &str, extra: Value) {
         let mut pod = json!({

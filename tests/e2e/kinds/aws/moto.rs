@@ -13,7 +13,8 @@ use crate::rig::{Pool, Rig, merge};
 /// It is slow to start, so the tests share one, each in a region of its own.
 static SERVER: LazyLock<(Process, u16)> = LazyLock::new(|| {
     let command = |port: u16| {
-        let mut command = Command::new(tool("moto_server")?);
+        let mut command = Command::new(tool("python")?);
+        command.arg(workspace().join("tests/e2e/kinds/aws/serve_moto.py"));
         command.args(["-H", "127.0.0.1", "-p", &port.to_string()]).env("MOTO_EC2_LOAD_DEFAULT_AMIS", "false");
         Ok(command)
     };
