@@ -10,5 +10,6 @@ mod controller;
 mod metrics;
 mod model;
 mod plan;
+mod turns;
 
 pub use cli::main;

@@ -13,10 +13,13 @@ use super::pool_key::{PoolKey, Waker};
 use super::selector::PoolSelector;
 use super::sessions::Sessions;
 use super::tenure::Tenure;
-use super::turns::Turns;
 use crate::api::{MachinePool, Stage};
 use crate::cloud::{Accounts, QueueUrl};
 use crate::cluster::{AutoscalerStatus, Cluster, ConfigMapName, NodeIndex, Secrets};
+use crate::turns::Turns;
+
+const PASSES_AT_ONCE: usize = 8;
+const LONGEST_TURN: Duration = Duration::from_millis(250);
 
 pub struct Settings {
     pub poll_interval: Duration,
@@ -62,7 +65,7 @@ impl Context {
             pools_listed: SetOnce::new(),
             sessions: Sessions::default(),
             tenure: Arc::default(),
-            turns: Turns::default(),
+            turns: Turns::new(PASSES_AT_ONCE, LONGEST_TURN),
             cluster,
             settings,
         }

@@ -13,13 +13,13 @@ use super::errands::{Runner, publish};
 use super::link::Link;
 use super::pass::World;
 use super::pool_key::PoolKey;
-use super::turns::Turn;
 
 use crate::api::{Autoscaling, MachinePool, Stage, Status};
 use crate::cloud::{self, Company, Secret, Subject, Wake, Watch};
 use crate::cluster::{Error, Precondition, last_break_of_nodes};
 use crate::model::{Fault, Machine, MachineKey, Mark, Operation};
 use crate::plan::{About, Edit, Need, Notice, Outcome, Plan, Seen, Send, Step};
+use crate::turns::Turn;
 
 /// A shared read can grow old behind other pools. No write rests on one that is older than this.
 const FRESH_FOR: Duration = Duration::from_secs(5);

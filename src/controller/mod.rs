@@ -19,7 +19,6 @@ mod reconcile;
 mod selector;
 mod sessions;
 mod tenure;
-mod turns;
 
 use std::convert::Infallible;
 use std::sync::Arc;

@@ -21,9 +21,9 @@ use super::live::Live;
 use super::pass;
 use super::pool_key::PoolKey;
 use super::sessions::Session;
-use super::turns::Turn;
 use crate::api::MachinePool;
 use crate::cluster::{Error, Stored, Unreadable};
+use crate::turns::Turn;
 use crate::{backoff, metrics, plan};
 
 const LONGEST_RETRY: Duration = Duration::from_mins(1);

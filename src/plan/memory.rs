@@ -220,7 +220,7 @@ impl Memory {
                 return self.evicted.extend(pod.controller.iter().map(|uid| (node.clone(), uid.clone())));
             }
             (Outcome::Done, _) => return,
-            (Outcome::NotNow, _) => (FIRST_KNOCK * tries).min(SLOWEST_KNOCK),
+            (Outcome::NotNow, _) => (FIRST_KNOCK * 2_u32.saturating_pow(tries - 1)).min(SLOWEST_KNOCK),
             (Outcome::Denied(_) | Outcome::Failed(_), _) => pause(tries),
         };
         self.setbacks.insert(step.subject(), Setback { outcome, retry_at: at + pause, tries });

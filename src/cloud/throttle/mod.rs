@@ -1,7 +1,7 @@
 //! Keeps one account's calls just under the rate at which the cloud throttles them, the most urgent first.
 //!
-//! Nothing waits until the cloud has refused a call. A write never waits, since the read that it rests on would
-//! grow old: its pool waits for a [`Ticket`] instead, between passes.
+//! There is no such rate until the cloud has refused a call. A write never waits, since the read that it rests on
+//! would grow old: its pool waits for a [`Ticket`] instead, between passes.
 
 mod rate;
 #[cfg(test)]
@@ -18,6 +18,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use self::rate::Rate;
 use crate::model::{Fault, FaultKind, Urgency};
+use crate::turns::Turns;
 
 /// For a call that a pass is waiting on.
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
@@ -26,6 +27,9 @@ const LONGEST_PAUSE: Duration = Duration::from_mins(10);
 const BACKGROUND_SHARE: u32 = 8;
 /// A turn that was not used at once must not come on top of later ones.
 const TURN_LIFE: Duration = Duration::from_secs(15);
+/// Whatever the cloud's rate. A read that is slow no longer counts, so those that hang delay the others little.
+const READS_AT_ONCE: usize = 16;
+const SLOW_READ: Duration = Duration::from_millis(500);
 
 pub type Wake = Arc<dyn Fn() + Send + Sync>;
 
@@ -44,10 +48,17 @@ pub enum Rank {
     Background,
 }
 
-#[derive(Default)]
 pub struct Throttle {
     state: Mutex<State>,
     joined: Notify,
+    connections: Turns,
+}
+
+impl Default for Throttle {
+    fn default() -> Self {
+        let (state, joined) = Default::default();
+        Self { state, joined, connections: Turns::new(READS_AT_ONCE, SLOW_READ) }
+    }
 }
 
 #[derive(Default)]
@@ -208,6 +219,10 @@ pub async fn in_turn<T>(call: impl Future<Output = Result<T, Fault>>) -> Result<
     let admitted = match &caller {
         Some((throttle, rank)) => Some((throttle, throttle.admit(*rank).await?)),
         None => None,
+    };
+    let _connection = match &caller {
+        Some((_, Rank::Admitted)) | None => None,
+        Some((throttle, rank)) => Some(throttle.connections.take(*rank != Rank::Background).await),
     };
     let result = call.await;
     admitted.inspect(|(throttle, at)| throttle.note_answer(*at, result.as_ref().err()));

@@ -122,3 +122,16 @@ async fn a_look_up_with_little_patience_does_not_spend_it_in_the_line() {
     let look_up = within(SECOND, in_turn(async { Ok(()) }));
     assert_eq!(throttle.pace(Rank::Background, look_up).await, Ok(Ok(())));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_crowd_of_reads_goes_a_few_at_a_time_and_holds_up_no_write() {
+    let (throttle, begun) = (running(), Instant::now());
+    let hang = async || {
+        let sent = begun.elapsed();
+        sleep(SECOND * 15).await;
+        Ok(sent)
+    };
+    let ranks = [Rank::Background; READS_AT_ONCE * 3].into_iter().chain([Rank::InPass, Rank::Admitted]);
+    let sent = join_all(ranks.map(|rank| throttle.pace(rank, in_turn(hang())))).await;
+    assert_eq!(sent[sent.len() - 3..], [SLOW_READ * 3, SLOW_READ, Duration::ZERO].map(Ok));
+}

@@ -21,11 +21,11 @@ use super::live::Live;
 use super::pass::World;
 use super::pool_key::{PoolKey, Waker};
 use super::selector::PoolSelector;
-use super::turns::Turn;
 use crate::api::MachinePool;
 use crate::cluster::{Cluster, ConfigMapName};
 use crate::model::NodeId;
 use crate::plan::Seen;
+use crate::turns::Turn;
 
 /// How long the cluster and the clouds get for their listings. Nothing is read a second time before that.
 const PATIENCE: Duration = Duration::from_mins(2);

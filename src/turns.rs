@@ -1,5 +1,5 @@
-//! Lets a few passes run at a time. Each needs a connection to the API server, and a thousand at once
-//! would take most of the process's memory.
+//! Lets a few jobs run at a time. Each needs a connection, and a thousand at once would take most of the
+//! process's memory.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,34 +7,31 @@ use std::time::Duration;
 use tokio::sync::{Mutex, Semaphore};
 use tokio::task::JoinSet;
 
-const AT_ONCE: usize = 8;
-/// A pass that takes longer is waiting for something slow. It goes on, but no longer keeps others waiting.
-const LONGEST_TURN: Duration = Duration::from_millis(250);
-
-pub(super) struct Turns {
+pub struct Turns {
     free: Arc<Semaphore>,
-    /// Ordinary passes join the line for a turn one at a time, so a pressing one is never behind more than one.
+    /// A job that takes longer is waiting for something slow. It goes on, but no longer keeps others waiting.
+    longest: Duration,
+    /// Ordinary jobs join the line for a turn one at a time, so a pressing one is never behind more than one.
     ordinary: Mutex<()>,
 }
 
 /// It ends when it is dropped, or its time is up.
 #[derive(Default)]
-pub(super) struct Turn {
+pub struct Turn {
     _timer: JoinSet<()>,
 }
 
-impl Default for Turns {
-    fn default() -> Self {
-        Self { free: Arc::new(Semaphore::new(AT_ONCE)), ordinary: Mutex::default() }
-    }
-}
-
 impl Turns {
+    pub fn new(at_once: usize, longest: Duration) -> Self {
+        Self { free: Arc::new(Semaphore::new(at_once)), longest, ordinary: Mutex::default() }
+    }
+
     pub async fn take(&self, is_pressing: bool) -> Turn {
         let _first_in_line = if is_pressing { None } else { Some(self.ordinary.lock().await) };
         let (permit, mut timer) = (self.free.clone().acquire_owned().await, JoinSet::new());
+        let longest = self.longest;
         timer.spawn(async move {
-            tokio::time::sleep(LONGEST_TURN).await;
+            tokio::time::sleep(longest).await;
             drop(permit);
         });
         Turn { _timer: timer }
@@ -48,9 +45,12 @@ mod tests {
 
     use super::*;
 
+    const AT_ONCE: usize = 8;
+    const LONGEST_TURN: Duration = Duration::from_millis(250);
+
     /// When a pass begins that comes after four full rounds of ordinary ones.
     async fn last_start(pass_takes: Duration, is_pressing: bool) -> Option<Duration> {
-        let (turns, start) = (Turns::default(), Instant::now());
+        let (turns, start) = (Turns::new(AT_ONCE, LONGEST_TURN), Instant::now());
         let pass = async |is_pressing| {
             let (_turn, began) = (turns.take(is_pressing).await, start.elapsed());
             sleep(pass_takes).await;
