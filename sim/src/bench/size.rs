@@ -60,12 +60,14 @@ async fn with_every_feature(fleet: &Fleet) -> Result<()> {
         "schedules": [leap_day],
     });
     fleet.patch_each(json!({"spec": spec})).await?;
-    let mut command = fleet.operator_command(fleet.control_plane.kubeconfig());
-    let mut operator =
-        Process::spawn(command.args(["--aws-interruption-queue", &fleet.cloud.aws_queue_url()]))?;
-    operator.wait_for_log("started")?;
-    fleet.until_quiet().await?;
-    report("peak memory, with every feature in every pool", usage::peak(&operator)?);
+    for measure in ["peak memory, as every pool takes up every feature", "  and after a restart"] {
+        let mut command = fleet.operator_command(fleet.control_plane.kubeconfig());
+        let mut operator =
+            Process::spawn(command.args(["--aws-interruption-queue", &fleet.cloud.aws_queue_url()]))?;
+        operator.wait_for_log("started")?;
+        fleet.until_quiet().await?;
+        report(measure, usage::peak(&operator)?);
+    }
     Ok(())
 }
 
