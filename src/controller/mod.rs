@@ -7,6 +7,7 @@ mod errands;
 mod fleet;
 mod inbox;
 mod labeller;
+mod line;
 mod link;
 mod listener;
 mod live;
@@ -61,7 +62,9 @@ pub async fn run(
         |_, _: &Infallible, _| Action::await_change(),
         context.clone(),
         store.clone(),
-        wakes.map(Ok::<ObjectRef<_>, Infallible>),
+        wakes
+            .inspect(|pool| reconcile::note_wake(pool, &store, &context))
+            .map(Ok::<ObjectRef<_>, Infallible>),
         controller::Config::default(),
     );
     let operate = async {

@@ -37,13 +37,22 @@ pub(super) async fn reconcile(
         // Every pool is woken when it begins.
         return Ok(Action::await_change());
     }
-    // Someone is waiting to see an edit take effect, or the cloud is about to end a machine.
-    let is_pressing = |pool: &MachinePool| pool.was_edited() || context.is_interrupted(pool);
-    let is_pressing = pools.get(&name).is_some_and(|it| it.0.as_ref().is_ok_and(is_pressing));
-    let turn = context.turns.take(is_pressing).await;
+    let turn = context.line.wait(&context.turns, &name, is_pressing(&name, &pools, &context)).await;
     // The pass is made only now, so that those who wait take no room.
     let wait = Box::pin(visit(&name, &pools, &context, turn)).await;
     Ok(wait.map_or_else(Action::await_change, Action::requeue))
+}
+
+/// Someone is waiting to see an edit take effect, or the cloud is about to end a machine.
+fn is_pressing(name: &ObjectRef<Stored>, pools: &Store<Stored>, context: &Context) -> bool {
+    let is_pressing = |pool: &MachinePool| pool.was_edited() || context.is_interrupted(pool);
+    pools.get(name).is_some_and(|it| it.0.as_ref().is_ok_and(is_pressing))
+}
+
+pub(super) fn note_wake(name: &ObjectRef<Stored>, pools: &Store<Stored>, context: &Context) {
+    if is_pressing(name, pools, context) {
+        context.line.move_up(name);
+    }
 }
 
 /// Returns when to come again. The pool is looked up only now, since it may change while it waits for its turn.
