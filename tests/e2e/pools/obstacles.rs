@@ -4,7 +4,7 @@ use std::io::{ErrorKind, Read};
 use std::net::TcpListener;
 use std::time::Instant;
 
-use machinepool_sim::{Fault, GroupSpec, Kind, Outcome, Scope};
+use machinepool_sim::{Call, Fault, Group, GroupSpec, Kind, Outcome, Scope};
 use serde_json::json;
 
 use crate::rig::{Rig, wait_for};
@@ -71,10 +71,12 @@ fn a_pool_grows_while_reads_hang_for_more_pools_than_have_passes_at_once() {
 
     groups.iter().for_each(|group| rig.cloud.inject(Fault::Hang, Scope::reads().group(group)));
     stuck.iter().for_each(|pool| pool.scale(1));
-    rig.until("each of their passes hangs in a read", || {
-        let calls = rig.cloud.calls();
-        let hanging = || calls.iter().filter(|call| call.outcome == Outcome::Faulted(Fault::Hang));
-        groups.iter().all(|group| hanging().any(|call| call.groups.iter().any(|it| it == group.name())))
+    rig.until("each of their passes hangs in a fresh read", || {
+        let names = |call: &Call, group: &Group| call.groups.iter().any(|it| it == group.name());
+        let mut calls = rig.cloud.calls();
+        // A poll names every group.
+        calls.retain(|call| call.outcome == Outcome::Faulted(Fault::Hang) && !names(call, &group));
+        groups.iter().all(|group| calls.iter().any(|call| names(call, group)))
     });
     pool.scale(2);
     rig.until_eq(|| group.target(), 2);
