@@ -21,6 +21,8 @@ pub fn tally(given: &Given, record: &Record, roster: &Roster) -> Option<RolloutS
     let is_news = |it: &&Departure| !record.departures.iter().filter(has_left).any(|old| old.key == it.key);
     for departure in roster.departures.iter().filter(has_left).filter(is_news) {
         status.replaced = status.replaced.saturating_add(1);
+        // The rest are not counted anew until the removal has settled.
+        status.remaining = status.remaining.saturating_sub(1);
         let canary = status.canary.iter_mut().filter(|canary| canary.machine == departure.provider_id);
         canary.for_each(|canary| canary.awaited_since = Some(given.clock.stamp));
     }
