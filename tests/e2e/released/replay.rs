@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use machinepool_sim::{Cause, Group, HOLD_ANNOTATION};
 use serde_json::json;
 
-use super::scenes::{attach_volume, start_operator};
+use super::scenes::start_operator;
 use super::stored::Scene::{self, *};
 use super::stored::{Stored, departing};
 use crate::kinds;
@@ -85,7 +85,7 @@ impl<'r> Replay<'r> {
         for node in &chosen {
             match stored.scene {
                 Draining => rig.pod(node, node, json!({"metadata": {"annotations": {HOLD_ANNOTATION: ""}}})),
-                Detaching | Recalled => attach_volume(rig, node),
+                Detaching | Recalled => rig.attach_volume(node, node),
                 _ => {}
             }
         }

@@ -75,7 +75,7 @@ impl<'r> Set<'r> {
                 nodes.for_each(|node| rig.pod(&node, &node, slow_to_stop.clone()));
                 return pool.scale(1);
             }
-            Detaching | Recalled => nodes.for_each(|node| attach_volume(rig, &node)),
+            Detaching | Recalled => nodes.for_each(|node| rig.attach_volume(&node, &node)),
             Removing => rig.cloud.inject(Fault::Forbidden, writes),
             Unsent => rig.cloud.inject(Fault::Hang, writes),
             Unanswered => {
@@ -128,10 +128,4 @@ impl<'r> Set<'r> {
             Contested => reason == "ContestedReplicas" && self.group.machines().len() == 2,
         }
     }
-}
-
-/// The attachment has the Node's name.
-pub fn attach_volume(rig: &Rig, node: &str) {
-    let spec = json!({"attacher": "example.com", "nodeName": node, "source": {"persistentVolumeName": node}});
-    rig.apply(json!({"apiVersion": "storage.k8s.io/v1", "kind": "VolumeAttachment", "metadata": {"name": node}, "spec": spec}));
 }
