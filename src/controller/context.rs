@@ -1,23 +1,21 @@
 //! What all passes share.
 
-use jiff::Timestamp;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use kube::runtime::reflector::ObjectRef;
+use jiff::Timestamp;
 use tokio::sync::SetOnce;
 
 use super::fleet::Fleet;
 use super::inbox::Inbox;
-use super::line::Line;
 use super::pool_key::{PoolKey, Waker};
 use super::selector::PoolSelector;
 use super::sessions::Sessions;
 use super::tenure::Tenure;
 use crate::api::{MachinePool, Stage};
 use crate::cloud::{Accounts, QueueUrl};
-use crate::cluster::{AutoscalerStatus, Cluster, ConfigMapName, NodeIndex, Secrets, Stored};
+use crate::cluster::{AutoscalerStatus, Cluster, ConfigMapName, NodeIndex, Secrets};
 use crate::turns::Turns;
 
 const PASSES_AT_ONCE: usize = 8;
@@ -51,7 +49,6 @@ pub(super) struct Context {
     pub sessions: Sessions,
     pub tenure: Arc<Tenure>,
     pub turns: Turns,
-    pub line: Line<ObjectRef<Stored>>,
 }
 
 impl Context {
@@ -69,7 +66,6 @@ impl Context {
             sessions: Sessions::default(),
             tenure: Arc::default(),
             turns: Turns::new(PASSES_AT_ONCE, LONGEST_TURN),
-            line: Line::new(),
             cluster,
             settings,
         }

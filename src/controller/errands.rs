@@ -27,13 +27,22 @@ pub(super) struct Errands([Arc<Mutex<Lane>>; 2]);
 #[derive(Default)]
 struct Lane {
     queue: VecDeque<Step>,
-    /// The pool as the plan saw it, and whether that has just been confirmed.
-    pool: Option<(Arc<ObjectMeta>, bool)>,
+    /// The pool as the plan saw it, for as long as the lane has a worker.
+    pool: Option<Arc<ObjectMeta>>,
     running: Vec<Subject>,
     /// A pass has begun while those ran, and so may have had to leave something for after them.
     is_awaited: bool,
     done: Vec<(Step, Outcome)>,
-    has_worker: bool,
+}
+
+impl Lane {
+    /// Nothing, once the worker is to stop.
+    fn begin_few(&mut self) -> Option<(Vec<Step>, Arc<ObjectMeta>)> {
+        let steps: Vec<_> = self.queue.drain(..AT_ONCE.min(self.queue.len())).collect();
+        self.running = steps.iter().map(Step::subject).collect();
+        self.pool.take_if(|_| steps.is_empty());
+        Some((steps, self.pool.clone()?))
+    }
 }
 
 #[derive(Clone)]
@@ -56,11 +65,9 @@ impl Errands {
                 !lane.running.contains(&step.subject()) && lane.done.iter().all(|(it, _)| it != step)
             };
             lane.queue = steps.into_iter().filter(is_new).collect();
-            if !lane.queue.is_empty() {
-                lane.pool = Some((Arc::new(pool.clone()), is_confirmed && !lane.has_worker));
-                if !std::mem::replace(&mut lane.has_worker, true) {
-                    tokio::spawn(runner.clone().work(shared.clone()));
-                }
+            if !lane.queue.is_empty() && lane.pool.replace(Arc::new(pool.clone())).is_none() {
+                let confirmed = lane.pool.clone().filter(|_| is_confirmed);
+                tokio::spawn(runner.clone().work(shared.clone(), confirmed));
             }
         }
     }
@@ -88,17 +95,11 @@ impl Drop for Errands {
 }
 
 impl Runner {
-    async fn work(self, lane: Arc<Mutex<Lane>>) {
+    /// `confirmed` is the pool as the API server has just shown it, which spares the first few steps a read.
+    async fn work(self, lane: Arc<Mutex<Lane>>, mut confirmed: Option<Arc<ObjectMeta>>) {
         loop {
-            let (steps, pool) = {
-                let lane = &mut *lane.lock();
-                let steps: Vec<_> = lane.queue.drain(..AT_ONCE.min(lane.queue.len())).collect();
-                (lane.running, lane.has_worker) =
-                    (steps.iter().map(Step::subject).collect(), !steps.is_empty());
-                let again = lane.pool.clone().filter(|_| lane.has_worker).map(|(pool, _)| (pool, false));
-                (steps, std::mem::replace(&mut lane.pool, again))
-            };
-            let Some((pool, is_confirmed)) = pool.filter(|_| !steps.is_empty()) else { return };
+            let Some((steps, pool)) = lane.lock().begin_few() else { return };
+            let is_confirmed = confirmed.take().is_some_and(|confirmed| Arc::ptr_eq(&confirmed, &pool));
             if !is_confirmed && self.cluster.confirm_intent(&pool).await.is_err() {
                 // The next plan asks again for whatever is still wanted.
                 lane.lock().queue.clear();

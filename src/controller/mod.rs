@@ -7,7 +7,6 @@ mod errands;
 mod fleet;
 mod inbox;
 mod labeller;
-mod line;
 mod link;
 mod listener;
 mod live;
@@ -17,6 +16,7 @@ pub mod preview;
 mod probes;
 mod queues;
 mod reconcile;
+mod scheduler;
 mod selector;
 mod sessions;
 mod tenure;
@@ -26,10 +26,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context as _, bail};
-use futures::StreamExt;
 use jiff::Timestamp;
-use kube::runtime::controller::{self, Action, applier};
-use kube::runtime::reflector::{self, ObjectRef, Store};
+use kube::runtime::reflector::{self, Store};
 use tokio::sync::OnceCell;
 
 pub use context::Settings;
@@ -57,22 +55,13 @@ pub async fn run(
     let context = Arc::new(Context::new(cluster, settings, waker));
     let (store, writer) = reflector::store();
     let (crd, term) = (CrdCheck::default(), OnceCell::new());
-    let passes = applier(
-        |pool, context| Box::pin(reconcile::reconcile(ObjectRef::from_obj(&*pool), store.clone(), context)),
-        |_, _: &Infallible, _| Action::await_change(),
-        context.clone(),
-        store.clone(),
-        wakes
-            .inspect(|pool| reconcile::note_wake(pool, &store, &context))
-            .map(Ok::<ObjectRef<_>, Infallible>),
-        controller::Config::default(),
-    );
+
     let operate = async {
         // An older CRD hides fields on reading too, so pools are not even listed under one.
         crd.passed().await;
         tokio::select! {
             stopped = lead(&context, &store, election.as_ref(), &term) => stopped,
-            _ = passes.count() => Ok(()),
+            () = reconcile::give_passes(&context, &store, wakes) => Ok(()),
             () = context.nodes.follow(&context.cluster, |node, change| on_node(&context, node, change)) => Ok(()),
             () = reconcile::follow_pools(&context, writer) => Ok(()),
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures::channel::mpsc;
 use kube::ResourceExt;
-use kube::runtime::reflector::ObjectRef;
+use kube::runtime::reflector::{ObjectRef, Store};
 
 use crate::cluster::{Stored, pool_label};
 use crate::model::PoolLabel;
@@ -16,6 +16,10 @@ pub struct PoolKey(Arc<(String, String)>);
 impl PoolKey {
     pub fn of(pool: &impl ResourceExt) -> Self {
         Self(Arc::new((pool.namespace().unwrap_or_default(), pool.name_any())))
+    }
+
+    pub fn find(&self, pools: &Store<Stored>) -> Option<Arc<Stored>> {
+        pools.get(&ObjectRef::new(&self.0.1).within(&self.0.0))
     }
 
     pub fn label(&self) -> PoolLabel {
@@ -31,16 +35,15 @@ impl std::fmt::Display for PoolKey {
 
 /// Asks for a pass.
 #[derive(Clone)]
-pub struct Waker(mpsc::UnboundedSender<ObjectRef<Stored>>);
+pub struct Waker(mpsc::UnboundedSender<PoolKey>);
 
 impl Waker {
-    pub fn new() -> (Self, mpsc::UnboundedReceiver<ObjectRef<Stored>>) {
+    pub fn new() -> (Self, mpsc::UnboundedReceiver<PoolKey>) {
         let (sender, receiver) = mpsc::unbounded();
         (Self(sender), receiver)
     }
 
     pub fn wake(&self, pool: &PoolKey) {
-        let (namespace, name) = &*pool.0;
-        let _stopping = self.0.unbounded_send(ObjectRef::new(name).within(namespace));
+        let _stopping = self.0.unbounded_send(pool.clone());
     }
 }

@@ -1,26 +1,24 @@
 //! Between the watch of pools and their passes: which pools get one, and when.
 
 use std::collections::HashSet;
-use std::convert::Infallible;
+use std::future::ready;
 use std::pin::pin;
-use std::sync::Arc;
 use std::time::Duration;
 
-use futures::StreamExt;
+use futures::{Stream, StreamExt};
 use jiff::Timestamp;
 use kube::Resource;
-use kube::runtime::controller::Action;
+use kube::runtime::reflector::Store;
 use kube::runtime::reflector::store::Writer;
-use kube::runtime::reflector::{ObjectRef, Store};
 use kube::runtime::watcher::Event;
 use tokio::time::Instant;
 use tracing::Instrument;
 
 use super::context::Context;
 use super::live::Live;
-use super::pass;
 use super::pool_key::PoolKey;
 use super::sessions::Session;
+use super::{pass, scheduler};
 use crate::api::MachinePool;
 use crate::cluster::{Error, Stored, Unreadable};
 use crate::turns::Turn;
@@ -28,56 +26,40 @@ use crate::{backoff, metrics, plan};
 
 const LONGEST_RETRY: Duration = Duration::from_mins(1);
 
-pub(super) async fn reconcile(
-    name: ObjectRef<Stored>,
-    pools: Store<Stored>,
-    context: Arc<Context>,
-) -> Result<Action, Infallible> {
-    if !context.tenure.has_begun() {
-        // Every pool is woken when it begins.
-        return Ok(Action::await_change());
-    }
-    let turn = context.line.wait(&context.turns, &name, is_pressing(&name, &pools, &context)).await;
-    // The pass is made only now, so that those who wait take no room.
-    let wait = Box::pin(visit(&name, &pools, &context, turn)).await;
-    Ok(wait.map_or_else(Action::await_change, Action::requeue))
+pub(super) async fn give_passes(
+    context: &Context,
+    pools: &Store<Stored>,
+    wakes: impl Stream<Item = PoolKey>,
+) {
+    // Every pool is woken when the tenure begins.
+    let wakes = wakes.filter(|_| ready(context.tenure.has_begun()));
+    let visit = async |key: &PoolKey, turn| visit(key, pools, context, turn).await;
+    scheduler::run(wakes, &context.turns, |key| is_pressing(key, pools, context), visit).await;
 }
 
 /// Someone is waiting to see an edit take effect, or the cloud is about to end a machine.
-fn is_pressing(name: &ObjectRef<Stored>, pools: &Store<Stored>, context: &Context) -> bool {
+fn is_pressing(key: &PoolKey, pools: &Store<Stored>, context: &Context) -> bool {
     let is_pressing = |pool: &MachinePool| pool.was_edited() || context.is_interrupted(pool);
-    pools.get(name).is_some_and(|it| it.0.as_ref().is_ok_and(is_pressing))
+    key.find(pools).is_some_and(|it| it.0.as_ref().is_ok_and(is_pressing))
 }
 
-pub(super) fn note_wake(name: &ObjectRef<Stored>, pools: &Store<Stored>, context: &Context) {
-    if is_pressing(name, pools, context) {
-        context.line.move_up(name);
-    }
-}
-
-/// Returns when to come again. The pool is looked up only now, since it may change while it waits for its turn.
-async fn visit(
-    name: &ObjectRef<Stored>,
-    pools: &Store<Stored>,
-    context: &Context,
-    turn: Turn,
-) -> Option<Duration> {
+/// Returns when to come again.
+async fn visit(key: &PoolKey, pools: &Store<Stored>, context: &Context, turn: Turn) -> Option<Duration> {
     let _running = context.sessions.admit().await;
-    let stored = pools.get(name)?;
-    let key = PoolKey::of(&*stored);
+    let stored = key.find(pools)?;
     let Some(pool) = stored.0.as_ref().ok().filter(|pool| context.fleet.serves(*pool)) else {
-        context.sessions.end(&key);
-        context.fleet.set_drains(&key, Default::default());
+        context.sessions.end(key);
+        context.fleet.set_drains(key, Default::default());
         let unreadable = stored.0.as_ref().err().filter(|_| context.fleet.serves(&*stored))?;
         let failure = report_unreadable(context, &stored, unreadable).await.err()?;
         tracing::warn!(pool = %key, "{failure}");
         return Some(LONGEST_RETRY);
     };
-    let (mut session, begun) = (context.sessions.take(&key, pool), Instant::now());
-    let wait = run(pool, &key, &mut session, context, turn)
+    let (mut session, begun) = (context.sessions.take(key, pool), Instant::now());
+    let wait = run(pool, key, &mut session, context, turn)
         .instrument(tracing::info_span!("pass", pool = %key))
         .await;
-    context.sessions.put_back(&key, session);
+    context.sessions.put_back(key, session);
     metrics::time_pass(begun.elapsed());
 
     // Nothing tells when a Secret is rotated, so it is read again at the pace of the poll.

@@ -146,6 +146,7 @@ impl Memory {
     pub fn may_record(&mut self, stored: &Status, new: &Status) {
         for notes in [self.recall(stored), Notes::of(new)] {
             if !self.notes.contains(&notes) {
+                // Nearly every pool has one, and a first push would make room for four.
                 self.notes.reserve_exact(1);
                 self.notes.push(notes);
             }

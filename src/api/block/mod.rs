@@ -1,4 +1,4 @@
-//! The cloud block of a spec: which group a pool names.
+//! The cloud block of a spec: which group a pool names. Definitions are boxed, since most pools have none.
 
 pub mod aks;
 pub mod alibaba;

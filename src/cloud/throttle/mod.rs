@@ -18,7 +18,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use self::rate::Rate;
 use crate::model::{Fault, FaultKind, Urgency};
-use crate::turns::Turns;
+use crate::turns::{Turn, Turns};
 
 /// For a call that a pass is waiting on.
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
@@ -215,17 +215,14 @@ impl Throttle {
 
 /// Makes one call, in its turn if it is part of what an account's throttle paces.
 pub async fn in_turn<T>(call: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
-    let caller = CALLER.try_get().ok();
-    let admitted = match &caller {
-        Some((throttle, rank)) => Some((throttle, throttle.admit(*rank).await?)),
-        None => None,
-    };
-    let _connection = match &caller {
-        Some((_, Rank::Admitted)) | None => None,
-        Some((throttle, rank)) => Some(throttle.connections.take(*rank != Rank::Background).await),
+    let Ok((throttle, rank)) = CALLER.try_get() else { return call.await };
+    let admitted = throttle.admit(rank).await?;
+    let _connection = match rank {
+        Rank::Admitted => Turn::default(),
+        _ => throttle.connections.take(rank != Rank::Background).await,
     };
     let result = call.await;
-    admitted.inspect(|(throttle, at)| throttle.note_answer(*at, result.as_ref().err()));
+    throttle.note_answer(admitted, result.as_ref().err());
     result
 }
 

@@ -206,14 +206,9 @@ fn a_blocked_drain_watches_its_pods_and_polls_them_only_without_a_watch() {
     let (group, pool, _) = with_pod(&rig, bare());
     pool.scale(0);
     pool.wait_reason("DrainBlocked");
-    let pass = || {
-        let passes = || rig.operator.metric("reconcile_duration_seconds_count");
-        let before = passes();
-        rig.until("another pass", || passes() > before);
-    };
-    pass();
+    rig.pass_after(|| {});
     let (lists, watches) = lists_and_watches(&proxy);
-    pass();
+    rig.pass_after(|| {});
     assert_eq!((lists_and_watches(&proxy), watches), ((lists, 2), 2));
 
     proxy.cut();

@@ -45,11 +45,8 @@ fn an_eviction_that_a_budget_will_refuse_is_sent_but_not_again_and_again() {
     pool.wait_reason("DrainBlocked");
     rig.until_eq(evictions, 1);
 
-    let looks = || rig.operator.metric("reconcile_duration_seconds_count");
     for timeout in ["1h", "2h"] {
-        let before = looks();
-        pool.edit(json!({"scaleIn": {"drainTimeout": timeout}}));
-        rig.until("the drain is looked at again", || looks() > before);
+        rig.pass_after(|| pool.edit(json!({"scaleIn": {"drainTimeout": timeout}})));
     }
     rig.polls(&group);
     assert_eq!((evictions(), rig.ready_pods("db")), (1, 1));

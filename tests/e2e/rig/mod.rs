@@ -223,6 +223,15 @@ impl Rig {
         wait_for(context, || (look() == expected).then_some(()));
     }
 
+    /// Waits until a pass has ended, counting from before `cause`.
+    #[track_caller]
+    pub fn pass_after(&self, cause: impl FnOnce()) {
+        let passes = || self.operator.metric("reconcile_duration_seconds_count");
+        let before = passes();
+        cause();
+        self.until("another pass", || passes() > before);
+    }
+
     /// Waits until the operator has read the group several more times, so that it has had every chance to
     /// act on what it saw.
     #[track_caller]
