@@ -39,8 +39,9 @@ pub fn mark<'a>(
         node.mark() == Some(Mark::OutOfLoadBalancers) && !has_left
     };
     let reopens_drained =
-        marking.is_none_or(|it| it.mark < Mark::Cordoned) && lacking.iter().any(is_drained_member);
+        marking.is_none_or(|it| it.mark < Mark::OutOfLoadBalancers) && lacking.iter().any(is_drained_member);
     // The last process may have had its machine removed, though neither status nor the cloud shows that yet.
+    // The mark is then the only sign of it, so not even a drain that goes on lowers it.
     let doubt = given.clock.until(given.memory.born, given.read_lag()).filter(|_| reopens_drained);
     if doubt.is_some() {
         return Some(Asking { effects: Effects::alarm(doubt).and(Effects::moving(true)), failure: None });
