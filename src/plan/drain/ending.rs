@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::steps::{ask, mark};
-use crate::model::{MachineKey, Node, Phase};
+use crate::model::{MachineKey, Marking, Node, Phase};
 use crate::plan::clock::POLL;
 use crate::plan::departure::{Departure, Move, Wait};
 use crate::plan::given::{Fate, Given};
@@ -35,7 +35,11 @@ pub fn prepare(given: &Given, departures: &[Departure]) -> Result<(), Need> {
 }
 
 pub fn unmark(given: &Given, departure: Departure) -> Move {
-    let nodes = own_nodes(given, &departure.key);
+    // While we could not take ours off, the group's next holder may have put its own in their place.
+    let is_holders =
+        |marking: &Marking| given.seen.rivals.iter().any(|it| it.holds && it.name == marking.pool);
+    let mut nodes = own_nodes(given, &departure.key);
+    nodes.retain(|node| !node.marking.as_ref().is_some_and(is_holders));
     if let Some(asking) = mark(given, nodes.iter().copied(), None) {
         return departure.waiting(asking.failure.map(Wait::Cluster)).with(asking.effects);
     }
