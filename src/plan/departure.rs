@@ -200,7 +200,7 @@ impl Departure {
 
     /// The cloud is about to take the machine, so no limit holds its drain up.
     pub fn is_urgent(&self, clock: Clock) -> bool {
-        self.cause == Cause::Interrupted || is_imminent(self.deadline, clock)
+        !self.called_off && (self.cause == Cause::Interrupted || is_imminent(self.deadline, clock))
     }
 
     /// How long its drain may be stuck.
