@@ -48,6 +48,11 @@ impl Journal {
         self.entries.iter().any(|entry| entry.is_flying_in(Lane::Size) && entry.names(machine))
     }
 
+    /// Whether the cloud has objected to a removal that named this machine.
+    pub fn was_refused(&self, machine: &MachineKey) -> bool {
+        self.entries.iter().any(|entry| entry.met_objection() && entry.names(machine))
+    }
+
     /// `unconfirmed` are machines that the read shows as members, though they were known to be leaving.
     pub fn trust(&self, unconfirmed: &[MachineKey]) -> Trust {
         match self.flying(Lane::Size) {

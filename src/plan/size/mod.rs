@@ -62,7 +62,7 @@ pub fn next(
         return Sizing::default();
     }
     // No machine is removed before the bounds allow it.
-    if let Some(sizing) = resize::next(given, group, count, roster) {
+    if let Some(sizing) = resize::next(given, group, count, journal, roster) {
         return sizing;
     }
     let removal = || removal::next(given, group, count, journal, roster).filter(|_| trust == Trust::Settled);

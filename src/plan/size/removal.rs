@@ -28,11 +28,8 @@ pub fn next(
     let drained = roster.drained();
     let drained = roster.open().filter(|departure| drained.contains(&departure.key));
     // One machine that the cloud objects to must keep no other. So those of a refused batch are tried singly, and last.
-    let refusal = |it: &Departure| {
-        let is_objected_to =
-            journal.entries.iter().any(|entry| entry.met_objection() && entry.names(&it.key));
-        last_try(&journal.entries, &it.key).filter(|_| is_objected_to)
-    };
+    let refusal =
+        |it: &Departure| last_try(&journal.entries, &it.key).filter(|_| journal.was_refused(&it.key));
     let (refused, untried): (Vec<_>, Vec<_>) = drained.partition(|departure| refusal(departure).is_some());
     let is_about_to_join = |it: &Departure| {
         it.cause != Cause::Interrupted

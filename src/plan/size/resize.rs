@@ -9,15 +9,23 @@ use crate::model::{Change, Group, Resize};
 use crate::plan::count::{Borrowed, Count, Debt, Surge, difference};
 
 use crate::plan::given::Given;
-use crate::plan::journal::Order;
+use crate::plan::journal::{Journal, Order};
 use crate::plan::output::Notice;
 use crate::plan::roster::Roster;
 use crate::plan::words::machines;
 
-pub fn next(given: &Given, group: &Arc<Group>, count: &Count, roster: &Roster) -> Option<Sizing> {
+pub fn next(
+    given: &Given,
+    group: &Arc<Group>,
+    count: &Count,
+    journal: &Journal,
+    roster: &Roster,
+) -> Option<Sizing> {
     let goal = &count.goal;
     let drained = roster.open().filter(|it| it.stage == Stage::Removing && it.cause.is_rolled());
-    let drained = drained.map(|_| 1).sum();
+    // Where only the minimum brings machines up, one that the cloud will not remove must not keep that low.
+    let needs_minimum = goal.aim() > group.target && !group.limits.accepts_target;
+    let drained = drained.map(|it| u32::from(!(needs_minimum && journal.was_refused(&it.key)))).sum();
     let Resize { target, min, max, .. } =
         Some(values(group, count, drained)).filter(|it| *it != Resize::default())?;
     let zones = if target > Some(group.target) { count.surge_zones.clone() } else { Vec::new() };
