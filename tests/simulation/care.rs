@@ -20,8 +20,10 @@ pub fn note_illness(Simulation { now, cloud, watched, past, .. }: &mut Simulatio
         watched.node(name).is_some_and(|node| !is_ill(node) && !node.provider_id.0.is_empty())
     };
     past.ill_since.retain(|name, _| !is_well(name));
-    for machine in cloud.group.machines.iter().filter(|machine| !is_well(&machine.name)) {
-        past.ill_since.entry(machine.name.clone()).or_insert(*now);
+    // An old read may still list the machine of a Node that has outlived it.
+    let machines = cloud.group.machines.iter().map(|machine| &machine.name);
+    for name in machines.chain(watched.nodes.iter().map(|node| &node.id.name)).filter(|name| !is_well(name)) {
+        past.ill_since.entry(name.clone()).or_insert(*now);
     }
 }
 
@@ -48,12 +50,9 @@ pub fn status(
         .filter(is_repaired)
         .map(|it| &it.provider_id)
         .collect();
-    for departure in status
-        .departures
-        .iter()
-        .filter(is_repaired)
-        .filter(|it| !earlier.contains(&&it.provider_id) && !past.is_tampered)
-    {
+    for departure in status.departures.iter().filter(is_repaired).filter(|it| {
+        it.stage < Stage::Terminating && !earlier.contains(&&it.provider_id) && !past.is_tampered
+    }) {
         let name = &departure.provider_id;
         let since = past
             .ill_since

@@ -15,7 +15,7 @@ use crate::api::annotations::BORROWED;
 use crate::api::{
     Author, Autoscaling, DeletionPolicy, Drain, FINALIZER, MachinePool, Management, Status, WhenNoRoom,
 };
-use crate::model::{Change, Creation, Evidence, Machine, Mark, Phase, Pod};
+use crate::model::{Change, Creation, Evidence, Group, Machine, Mark, Phase, Pod};
 use crate::plan::{Edit, Outcome, Rival, Step};
 
 /// Status keeps whole seconds.
@@ -369,7 +369,18 @@ pub fn holds(status: &Status, type_: &str) -> bool {
     status.condition(type_).is_some_and(|condition| condition.status == "True")
 }
 
-pub fn status(simulation: &Simulation, pool: &MachinePool, status: &Status) {
+/// A drift is judged when it is first seen. What the end of a schedule then adds to a small one has been asked for.
+pub fn first_sight(Simulation { past, cloud, .. }: &mut Simulation, pool: &MachinePool, status: &Status) {
+    let target = |status: &Status| status.ledger.as_ref().map(|ledger| ledger.target);
+    let is_news = pool.status.as_ref().and_then(target).is_some_and(|old| Some(old) != target(status));
+    if is_news && past.unasked == target(status) && status.schedule.is_some() && !is_large_shrink(pool, cloud)
+    {
+        past.unasked = None;
+    }
+}
+
+/// `read` is the group as the pass saw it.
+pub fn status(simulation: &Simulation, pool: &MachinePool, status: &Status, read: Option<&Group>) {
     assert!(
         ["Ready", "Reconciling", "Stalled"].iter().filter(|it| holds(status, it)).count() <= 1,
         "{status:?}"
@@ -383,7 +394,8 @@ pub fn status(simulation: &Simulation, pool: &MachinePool, status: &Status) {
     rolling::status(simulation, pool, status);
     care::status(simulation, pool, status);
     calendar::status(simulation, pool, status);
-    if status.rollout.is_none() && pool.spec.repair.is_none() {
+    let knows_template = read.is_some_and(|read| read.template == simulation.cloud.group.template);
+    if status.rollout.is_none() && pool.spec.repair.is_none() && knows_template {
         choice(simulation, pool, status);
     }
 }

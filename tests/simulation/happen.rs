@@ -278,8 +278,9 @@ impl Event {
             (Self::FailSecret(on), _) => faults.secret_fails = on,
             (Self::LagReads(seconds), _) => {
                 // A read that goes back to before someone else's change shows that change as undone, and then again.
-                cloud.rival_moves +=
-                    2 * u32::from(cloud.was_disturbed_after(*now - Duration::from_secs(seconds)));
+                if cloud.was_disturbed_after(*now - Duration::from_secs(seconds)) {
+                    (cloud.rival_moves, past.steady_count) = (cloud.rival_moves + 2, None);
+                }
                 faults.lag = Duration::from_secs(seconds);
             }
             (Self::SilenceWatch(on), _) => faults.watch_is_silent = on,

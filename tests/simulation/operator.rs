@@ -279,7 +279,12 @@ impl World for Operator<'_> {
         when: Precondition,
     ) -> Result<MachinePool, Error> {
         let mut new = MachinePool::clone(self.stored(pool, when)?);
-        checks::status(self.simulation, &new, status);
+        let read = match &self.link.reading {
+            Some(Ok(Lookup::Found(group))) => Some(&**group),
+            _ => None,
+        };
+        checks::status(self.simulation, &new, status, read);
+        checks::first_sight(self.simulation, &new, status);
         let old = new.status.replace(status.clone());
         let summary = (&status.conditions[0].message, &status.departures, &status.writes, &status.ledger);
         let stored = self.write_to_cluster(&summary, |simulation| {

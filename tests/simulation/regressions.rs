@@ -1,12 +1,14 @@
 //! Histories that are too rare for the random ones of an ordinary run to meet.
 
-use super::cloud::Image::Good;
+use super::cloud::Image::{Crashes, Good};
 use super::history::Event::{self, *};
+use super::history::Tampering::*;
 use super::history::Via::*;
 use super::workloads::Kind::{Budgeted, Homing, Plain};
 use super::world::Mishap::*;
 use super::world::Start;
 use super::{AT_ONCE, KEEPING_TARGET, WITH_OPERATIONS, WITHOUT_BOUNDS, play_one};
+use crate::api::Management;
 use crate::api::annotations::{MANAGED_BY, PAUSED};
 
 fn play(size: u32, history: &[(Event, u32)]) {
@@ -97,5 +99,49 @@ fn a_growth_that_a_crash_and_an_old_read_hide_is_not_undone_by_number() {
             2,
             &[(scale(3), 20), (LagReads(17), 0), (Mishap(Crash, writes), 0), (scale(6), 1), (scale(4), 2)],
         );
+    }
+}
+
+#[test]
+fn a_drain_that_begins_again_on_an_old_status_keeps_the_sign_of_an_earlier_removal() {
+    let removing = [(scale(4), 3), (LagReads(10), 0), (Wait(130), 14), (scale(1), 12)];
+    let history = [&removing[..], &[(Tamper(RollBack(11), true), 5), (SetBounds(Some(7), None), 3)]].concat();
+    play_one(WITH_OPERATIONS, Start { size: 0, kind: Homing, turns: 2, slots: 4 }, history, true);
+}
+
+#[test]
+fn a_choice_may_rest_on_a_read_from_before_the_template_went_back() {
+    let grown = [(NewTemplate(Some(Crashes)), 5), (scale(6), 12), (Wait(40), 11)];
+    let history = [&grown[..], &[(NewTemplate(None), 9), (scale(5), 5)]].concat();
+    play_one(KEEPING_TARGET, Start { size: 3, kind: Plain, turns: 2, slots: 3 }, history, true);
+}
+
+#[test]
+fn a_pool_that_has_given_up_its_group_leaves_the_marks_of_the_next_holder() {
+    let rolling = [(SetRollout(true, 0, 0), 3), (NewTemplate(Some(Good)), 3), (Wait(156), 3)];
+    let replaced = [
+        (RefuseNodeWrites(true), 6),
+        (SetTag("tier", Some("a")), 12),
+        (Rename, 7),
+        (RestoreFromBackup(true), 12),
+    ];
+    let observed = [(SetManagement(Management::Observe), 8), (SetTimeout(Some(10)), 11), (Drift(6), 3)];
+    let history = [&rolling[..], &replaced, &observed].concat();
+    play_one(AT_ONCE, Start { size: 1, kind: Plain, turns: 3, slots: 4 }, history, true);
+}
+
+#[test]
+fn the_cordon_of_a_withdrawn_notice_takes_a_place_until_it_is_lifted() {
+    let drained = [(Care(2), 3), (SpotNotice(3), 3), (Mishap(Crash, 2), 16), (RefuseEdits(true), 20)];
+    let history = [&drained[..], &[(SetBounds(None, Some(7)), 2), (SetBounds(None, Some(0)), 13)]].concat();
+    play_one(WITH_OPERATIONS, Start { size: 5, kind: Plain, turns: 3, slots: 4 }, history, true);
+}
+
+#[test]
+fn a_refused_removal_does_not_keep_the_minimum_from_refilling_another_place() {
+    let rolling = [(Autoscaler(true), 3), (SetRollout(true, 0, 2), 3), (NewTemplate(Some(Good)), 3)];
+    for machine in 0..5 {
+        let history = [&rolling[..], &[(RefuseMachine(machine), 0), (Wait(200), 0)]].concat();
+        play_one(WITH_OPERATIONS, Start { size: 5, kind: Plain, turns: 3, slots: 3 }, history, true);
     }
 }

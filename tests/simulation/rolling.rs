@@ -51,13 +51,18 @@ pub fn is_due(
 ) -> bool {
     let (rollout, born) = (pool.spec.rollout(), cloud.origins[&machine.name].born);
     let older_than = pool.annotation(REPLACE_OLDER_THAN).map(|time| time.parse::<jiff::Timestamp>().unwrap());
+    // A birth may be known only to the minute, but a Node shows that its machine was there.
+    let had_node = |time| {
+        cluster.node(&machine.name).is_some_and(|node| node.created < time && !node.provider_id.0.is_empty())
+    };
+    let is_older = |time| born + Duration::from_mins(1) <= time || had_node(time);
     cluster.node(&machine.name).is_some_and(|node| node.wants_replacing && !node.provider_id.0.is_empty())
         || pool.spec.repair().is_some()
             && cluster.node(&machine.name).is_none_or(|node| {
                 !node.ready || !node.conditions.is_empty() || node.provider_id.0.is_empty()
             })
         || machine.outdated && rollout.outdated == Remedy::Replace
-        || older_than.is_some_and(|time| born + Duration::from_mins(1) < time)
+        || older_than.is_some_and(is_older)
         || rollout.max_age.is_some_and(|age| born + Duration::from(age) <= *now)
 }
 

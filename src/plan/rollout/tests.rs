@@ -239,6 +239,10 @@ fn status_leaves_the_surge_out_and_says_what_is_up_to_date() {
         ("failed", "RolloutFailed; False RolloutFailed; [3, 0, 0, 3]", |s| s.quota(3).surging()),
         ("passed over", "InSync; False MachinesOutdated; [3, 0, 0, 3]", |s| s.put_on_each(unevictable).surging()),
     ]);
+    table(3, |s| format!("{:?}", s.status().rollout.map(|it| (it.replaced, it.remaining))), &[
+        ("a machine is replaced or left, never both", "Some((1, 2))",
+            |s| s.roll(json!({})).template("new").until("set the target to 4").cloud(Cloud::StartsOperation).until("remove i-1").run(30)),
+    ]);
     table(3, |s| format!("{:?}", s.pool.spec.replicas), &[
         ("the surge is never copied", "Some(3)", |s| s.edit(json!({"replicas": null})).surging()),
         ("nor under an autoscaler", "Some(3)", |s| s.autoscaler(true).surging()),
