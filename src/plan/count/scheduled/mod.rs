@@ -63,7 +63,14 @@ impl CountDebt {
     ) -> Option<Self> {
         let range = Range::in_force(given, Owner::Nobody, None);
         let is_reclaimed = |last: &Ledger| group.target < last.target && group.limits.reclaims_lower_target;
-        let has_moved = last.is_some_and(|last| last.target != group.target && !is_reclaimed(last));
+        // A removal that kept the target has had its places filled again before its second half could follow.
+        let is_refilled = |last: &Ledger| {
+            group.limits.removal_may_keep_target
+                && last.written == Some(last.target)
+                && last.shown.is_some_and(|shown| shown.target == Some(group.target))
+        };
+        let has_moved =
+            last.is_some_and(|last| last.target != group.target && !is_reclaimed(last) && !is_refilled(last));
         // A count that someone else has set since stays, if the bounds in force let it.
         let is_ours = |debt: &Self| !has_moved && (debt.least..=debt.most).contains(&found);
         let debt = owed.filter(|debt| is_ours(debt) || range.clamp(found) != found);
