@@ -144,6 +144,8 @@ impl Memory {
 
     /// Called before `new` is written over `stored`, which may or may not succeed.
     pub fn may_record(&mut self, stored: &Status, new: &Status) {
+        // What was written for another pool must never come to pass for our own record.
+        let stored = if stored.selector.is_none() || stored.selector == new.selector { stored } else { new };
         for notes in [self.recall(stored), Notes::of(new)] {
             if !self.notes.contains(&notes) {
                 // Nearly every pool has one, and a first push would make room for four.

@@ -31,10 +31,9 @@ pub struct Record {
 
 impl Record {
     pub fn read(given: &Given) -> Self {
-        let (status, clock) = (given.status, given.clock);
-        if status.selector.as_ref().is_some_and(|selector| *selector != given.selector()) {
-            return Self::default();
-        }
+        let (blank, clock) = (Status::default(), given.clock);
+        let is_foreign = given.status.selector.as_ref().is_some_and(|selector| *selector != given.selector());
+        let status = if is_foreign { &blank } else { given.status };
         let Notes { departures, writes, ledger, rollout, upgrade, repair, notices } =
             given.memory.recall(status);
         let Status { group, evicted_controllers, homeless_pods, letting_go_since, .. } = status;

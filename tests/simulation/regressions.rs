@@ -145,3 +145,21 @@ fn a_refused_removal_does_not_keep_the_minimum_from_refilling_another_place() {
         play_one(WITH_OPERATIONS, Start { size: 5, kind: Plain, turns: 3, slots: 3 }, history, true);
     }
 }
+
+#[test]
+fn another_pools_status_does_not_make_a_process_forget_its_write() {
+    let rolling =
+        [(Autoscaler(true), 3), (SetRollout(true, 1, 0), 3), (NewTemplate(Some(Good)), 3), (Drift(8), 24)];
+    let history =
+        [&rolling[..], &[(Rename, 33), (LagReads(9), 11), (Tamper(RollBack(5), false), 4)]].concat();
+    play_one(WITH_OPERATIONS, Start { size: 7, kind: Plain, turns: 2, slots: 2 }, history, true);
+}
+
+#[test]
+fn a_count_comes_back_though_the_cloud_has_refilled_the_place_of_a_removal() {
+    for seconds in 90..110 {
+        let history =
+            vec![(Wait(5), 3), (SetSchedule(None, Some(0), 4), 3), (Wait(seconds), 3), (Throttle(true), 11)];
+        play_one(KEEPING_TARGET, Start { size: 8, kind: Plain, turns: 2, slots: 4 }, history, true);
+    }
+}
