@@ -11,7 +11,8 @@ use crate::plan::count::{Goal, Newcomer, difference};
 use crate::plan::departure::{Cause, Departure};
 use crate::plan::given::Given;
 use crate::plan::roster::Want;
-use crate::plan::wants::is_protected;
+use crate::plan::seen::Need;
+use crate::plan::wants::{is_protected, unaccounted};
 
 pub struct Census<'a> {
     /// The machines that a shrink takes.
@@ -36,18 +37,23 @@ impl<'a> Census<'a> {
         status: &RolloutStatus,
         Scope { count, roster, due, shrink, .. }: Scope<'a>,
         trials: &'a Trials<'a>,
-    ) -> Self {
+    ) -> Result<Self, Need> {
         let is_dead = |key: &MachineKey| due.cause(key) == Some(Cause::Unhealthy) && !given.is_ready(key);
         let shrunk: HashSet<_> =
             shrink.wants.iter().map(|want| &want.machine).filter(|key| !is_dead(key)).collect();
         let going = roster
             .open()
             .filter(|it| it.cause.is_replacement() && it.has_begun() && !shrunk.contains(&it.key));
-        let going =
-            going.filter(|it| given.machine(&it.key).is_some_and(|machine| !is_protected(given, machine)));
+        let free = going.filter_map(|it| given.machine(&it.key));
+        let mut free: Vec<_> = free.filter(|machine| !is_protected(given, machine)).collect();
+        // A Node may join while the cloud keeps refusing a machine that had none.
+        for doubt in unaccounted(given, count, &free)? {
+            free.retain(|machine| *machine != doubt.machine);
+        }
+        let going = free.iter().map(|machine| machine.provider_id.key());
         // If nobody would fill their places any more, only those go on that have a new machine already.
         let most = if count.goal.is_refilled(group) { usize::MAX } else { count.goal.surge as usize };
-        let going: Vec<_> = going.filter_map(|it| due.machines.get(&it.key).cloned()).take(most).collect();
+        let going: Vec<_> = going.filter_map(|key| due.machines.get(&key).cloned()).take(most).collect();
         let stays = |key: &MachineKey| !shrunk.contains(key) && going.iter().all(|want| want.machine != *key);
         let is_ailing = |machine: &&Machine| {
             let key = machine.provider_id.key();
@@ -67,7 +73,7 @@ impl<'a> Census<'a> {
             given.nodes(key).iter().any(|node| node.ready && node.mark() >= Some(Mark::Cordoned))
         };
         let is_member = |key: &MachineKey| given.machine(key).is_some_and(Machine::counts);
-        Self {
+        Ok(Self {
             shut: roster
                 .departures
                 .iter()
@@ -79,7 +85,7 @@ impl<'a> Census<'a> {
             ailing: group.machines.iter().filter(is_ailing).collect(),
             shrunk,
             going,
-        }
+        })
     }
 
     /// The machines that will be left on top of the count, whether or not they serve.

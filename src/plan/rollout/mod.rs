@@ -119,7 +119,7 @@ fn advance<'a>(
     let status =
         trials.failure.clone().into_iter().fold(status, |status, why| attempt::fail(given, status, why));
 
-    let census = Census::new(given, group, &status, scope, &trials);
+    let census = Census::new(given, group, &status, scope, &trials)?;
     let awaited = census.awaited(given, group);
     let is_whole = census.trials.iter().all(|it| it.newcomer.passed)
         && group.filled() >= group.target.max(count.goal.count);
