@@ -283,8 +283,9 @@ fn cordon(simulation: &mut Simulation, pool: &MachinePool, name: &str) {
     if has_just_started {
         rolling::enough_serve(simulation, pool, goal(pool, cloud), name);
     }
-    let waits_for_room =
-        pool.spec.scale_in.when_no_room == WhenNoRoom::Wait || departure.is_some_and(rolling::is_replacement);
+    let began_under_wait = pool.spec.scale_in.when_no_room == WhenNoRoom::Wait
+        && departure.and_then(|it| it.drain_started) > past.last_free_start;
+    let waits_for_room = began_under_wait || departure.is_some_and(rolling::is_replacement);
     if waits_for_room && !is_deleted(pool) && has_just_started {
         let room: usize =
             workloads.free_slots(cluster).filter(|(node, _)| *node != name).map(|(_, free)| free).sum();

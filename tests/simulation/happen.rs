@@ -11,7 +11,7 @@ use super::history::{Event, Tampering, Via};
 use super::tally::{Case, note};
 use super::world::Simulation;
 use crate::api::annotations::{CONFIRM_REPLICAS, MANAGED_BY, REPLACE_OLDER_THAN};
-use crate::api::{MachinePool, Status};
+use crate::api::{MachinePool, Status, WhenNoRoom};
 use crate::model::{Bounds, Warning};
 
 impl Event {
@@ -60,7 +60,12 @@ impl Event {
             Self::SetTimeout(seconds) => {
                 pool.spec.scale_in.drain_timeout = seconds.map(|it| Duration::from_secs(it).into())
             }
-            Self::SetWhenNoRoom(value) => pool.spec.scale_in.when_no_room = value,
+            Self::SetWhenNoRoom(value) => {
+                if std::mem::replace(&mut pool.spec.scale_in.when_no_room, value) == WhenNoRoom::Proceed {
+                    let departures = pool.status.iter().flat_map(|status| &status.departures);
+                    past.last_free_start = departures.filter_map(|it| it.drain_started).max();
+                }
+            }
             Self::SetConfirmAbove(value) => pool.spec.scale_in.confirm_above = IntOrString::Int(value),
             Self::SetRollout(replaces, surge, unavailable) => {
                 let outdated = if replaces { "Replace" } else { "Keep" };

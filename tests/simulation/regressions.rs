@@ -1,6 +1,6 @@
 //! Histories that are too rare for the random ones of an ordinary run to meet.
 
-use super::cloud::Image::{Crashes, Good};
+use super::cloud::Image::{Crashes, Good, NeverJoins};
 use super::history::Event::{self, *};
 use super::history::Tampering::*;
 use super::history::Via::*;
@@ -8,8 +8,8 @@ use super::workloads::Kind::{Budgeted, Homing, Plain};
 use super::world::Mishap::*;
 use super::world::Start;
 use super::{AT_ONCE, KEEPING_TARGET, WITH_OPERATIONS, WITHOUT_BOUNDS, play_one};
-use crate::api::Management;
 use crate::api::annotations::{MANAGED_BY, PAUSED};
+use crate::api::{Management, WhenNoRoom};
 
 fn play(size: u32, history: &[(Event, u32)]) {
     // Whatever the pace of the events, so that no change to the planner's own pace makes one miss its moment.
@@ -162,4 +162,24 @@ fn a_count_comes_back_though_the_cloud_has_refilled_the_place_of_a_removal() {
             vec![(Wait(5), 3), (SetSchedule(None, Some(0), 4), 3), (Wait(seconds), 3), (Throttle(true), 11)];
         play_one(KEEPING_TARGET, Start { size: 8, kind: Plain, turns: 2, slots: 4 }, history, true);
     }
+}
+
+#[test]
+fn a_drain_that_is_on_record_goes_on_when_the_spec_then_asks_to_wait_for_room() {
+    let history =
+        vec![(Mishap(Crash, 3), 4), (SetReplicas(Some(2), Edit), 1), (SetWhenNoRoom(WhenNoRoom::Wait), 1)];
+    play_one(AT_ONCE, Start { size: 9, kind: Budgeted, turns: 3, slots: 1 }, history, true);
+}
+
+#[test]
+fn a_refused_repair_is_not_tried_again_once_a_node_joins_that_could_be_the_machines() {
+    let ill = [(Care(0), 3), (Wait(20), 3), (NewTemplate(Some(NeverJoins)), 3), (SetNodeReady(2, false), 3)];
+    let refused =
+        [(Wait(184), 3), (Wait(40), 31), (Wait(10), 3), (RefuseMachine(6), 8), (JoinAnonymously(true), 1)];
+    play_one(
+        WITH_OPERATIONS,
+        Start { size: 7, kind: Budgeted, turns: 1, slots: 1 },
+        [&ill[..], &refused].concat(),
+        true,
+    );
 }

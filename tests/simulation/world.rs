@@ -87,6 +87,8 @@ pub struct Past {
     pub watched_since: Timestamp,
     /// Since when each machine has had no Ready Node, or has shown a symptom.
     pub ill_since: BTreeMap<String, Timestamp>,
+    /// When the last drain began that was on record before the spec asked to wait for room.
+    pub last_free_start: Option<Timestamp>,
     /// The last window that a user set.
     pub window: Option<Range<Timestamp>>,
     /// The count when a schedule was added, unless anyone has had a say in it since.
