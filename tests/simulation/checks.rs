@@ -310,11 +310,12 @@ pub fn eviction(
     pod: &Pod,
     outcome: &Outcome,
 ) {
-    let timeout =
-        cluster.pool(own).and_then(|pool| pool.spec.scale_in.timeout()).unwrap_or(Duration::from_hours(1));
+    let timeout = |node: &str| {
+        cluster.pool(own).and_then(|pool| timeout(pool, node)).unwrap_or(Duration::from_hours(1))
+    };
     if *outcome == Outcome::Done && pod.budget.is_some() && pod.hold().is_none() {
         for (node, since) in
-            past.stuck_since.iter_mut().filter(|(_, since)| **since + timeout > *now + ROUNDING)
+            past.stuck_since.iter_mut().filter(|(node, since)| **since + timeout(node) > *now + ROUNDING)
         {
             if workloads.on(node).any(|pod| pod.kind == Kind::Budgeted && pod.stops_by.is_none()) {
                 *since = *now;

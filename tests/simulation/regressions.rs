@@ -4,6 +4,7 @@ use super::cloud::Image::{Crashes, Good, NeverJoins};
 use super::history::Event::{self, *};
 use super::history::Tampering::*;
 use super::history::Via::*;
+use super::workloads::Allowance;
 use super::workloads::Kind::{Budgeted, Homing, Plain};
 use super::world::Mishap::*;
 use super::world::Start;
@@ -180,6 +181,23 @@ fn a_refused_repair_is_not_tried_again_once_a_node_joins_that_could_be_the_machi
         WITH_OPERATIONS,
         Start { size: 7, kind: Budgeted, turns: 1, slots: 1 },
         [&ill[..], &refused].concat(),
+        true,
+    );
+}
+
+#[test]
+fn a_repair_that_has_timed_out_is_not_saved_by_a_budget_that_opens() {
+    let ill = [
+        (Care(2), 6),
+        (SetReplicas(Some(9), Scale), 39),
+        (SetBounds(None, Some(6)), 12),
+        (SetNodeReady(0, false), 7),
+    ];
+    let blocked = [(SetBudget(Allowance::Nothing), 12), (SetReplicas(Some(3), Scale), 9), (Wait(40), 32)];
+    play_one(
+        KEEPING_TARGET,
+        Start { size: 4, kind: Budgeted, turns: 1, slots: 4 },
+        [&ill[..], &blocked].concat(),
         true,
     );
 }
