@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use tokio::time::Instant;
 use url::Url;
 
 use super::throttle;
@@ -77,17 +76,20 @@ where
     Token: PageToken,
     Page: Future<Output = Result<(Vec<T>, Option<Token>), Fault>>,
 {
-    let (mut all, mut token, begun) = (Vec::new(), None, Instant::now());
-    let mut pages = 0;
-    while pages < MOST_PAGES && begun.elapsed() < LONGEST_LISTING {
-        let (items, next) = page(token).await?;
-        all.extend(items);
-        if next.as_ref().is_none_or(Token::is_blank) {
-            return Ok(all);
+    let ((mut all, mut token), mut pages) = (page(None).await?, 1);
+    // The first page may have been long in the throttle's line. The rest go ahead in it, or no listing might end.
+    let rest = throttle::within(LONGEST_LISTING, async {
+        while let Some(next) = token.take_if(|token| !token.is_blank() && pages < MOST_PAGES) {
+            let (items, after) = page(Some(next)).await?;
+            all.extend(items);
+            (token, pages) = (after, pages + 1);
         }
-        (token, pages) = (next, pages + 1);
+        Ok::<_, Fault>(token.as_ref().is_none_or(Token::is_blank))
+    });
+    match rest.await.unwrap_or(Ok(false))? {
+        true => Ok(all),
+        false => Err(Fault::unreachable(format!("the cloud's listing had not ended after {pages} pages"))),
     }
-    Err(Fault::unreachable(format!("the cloud's listing had not ended after {pages} pages")))
 }
 
 /// The innermost cause, which is the one that says what happened.
@@ -108,9 +110,18 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_listing_of_slow_pages_is_given_up_after_a_minute() {
         let listing = all_pages(|_| async {
-            tokio::time::sleep(std::time::Duration::from_secs(10)).await;
+            tokio::time::sleep(std::time::Duration::from_secs(11)).await;
             Ok((vec![()], Some("more".to_owned())))
         });
         assert!(listing.await.unwrap_err().message.ends_with("after 6 pages"));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_long_wait_for_the_first_page_does_not_end_a_listing() {
+        let listing = all_pages(|token: Option<String>| async move {
+            tokio::time::sleep(std::time::Duration::from_secs(if token.is_none() { 90 } else { 1 })).await;
+            Ok((vec![()], token.is_none().then(|| "more".to_owned())))
+        });
+        assert_eq!(listing.await, Ok(vec![(), ()]));
     }
 }
