@@ -13,6 +13,8 @@ use crate::plan::{self, Edit, Memory, Need, Notice, Outcome, Plan, Seen, Send, S
 use crate::{backoff, metrics};
 
 const LONGEST_RETRY: Duration = Duration::from_mins(5);
+/// The throttle paces these already, and a hook's heartbeat cannot wait for minutes.
+const LONGEST_THROTTLED_RETRY: Duration = Duration::from_secs(30);
 const LONGEST_STEP_RETRY: Duration = Duration::from_secs(30);
 /// How soon to see whether the read that a pool waits for is overdue.
 const READ_CHECK: Duration = Duration::from_secs(3);
@@ -168,7 +170,12 @@ async fn write_to_cloud(
     status: &Status,
 ) -> Result<(), Error> {
     let answer = world.send(send).await;
-    memory.tried(send, answer.as_ref().err(), world.now(), |tries| backoff::delay(tries, LONGEST_RETRY));
+    let longest = if answer.as_ref().is_err_and(Fault::is_throttling) {
+        LONGEST_THROTTLED_RETRY
+    } else {
+        LONGEST_RETRY
+    };
+    memory.tried(send, answer.as_ref().err(), world.now(), |tries| backoff::delay(tries, longest));
     if answer.is_ok() {
         send.notices.iter().for_each(|notice| world.announce(pool, notice));
         for departure in status.departures.iter().filter(|it| send.write.machines.contains(&it.provider_id)) {
