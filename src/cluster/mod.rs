@@ -43,6 +43,7 @@ pub use secrets::Secrets;
 pub use stored::{Stored, Unreadable};
 pub use waits::Waits;
 pub use watch::{last_break_of_nodes, stuck_watch};
+pub use workloads::NODES_AT_ONCE;
 
 use self::error::request;
 use self::events::{Outbox, outbox};

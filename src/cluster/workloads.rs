@@ -15,7 +15,7 @@ use super::nodes::only_if_uid;
 use super::{Cluster, Waits, list_all, listing, pod_view};
 use crate::model::{PodId, Replica, Unscheduled, Workload};
 
-const NODES_AT_ONCE: usize = 8;
+pub const NODES_AT_ONCE: usize = 8;
 const UNFINISHED: &str = "status.phase!=Succeeded,status.phase!=Failed";
 
 impl Cluster {

@@ -31,6 +31,8 @@ struct State {
     drains: DrainTurns<PoolKey>,
     /// Pools one of whose Nodes has come or gone since their last pass.
     stirred: HashSet<PoolKey>,
+    /// Pools one of whose Nodes has shown a notice since their last pass.
+    warned: HashSet<PoolKey>,
 }
 
 struct Entry {
@@ -157,6 +159,7 @@ impl Fleet {
         state.drains.note(key, Drains::default());
         self.membership_changed.notify_one();
         state.stirred.remove(key);
+        state.warned.remove(key);
         if let Some(old) = state.take(key) {
             self.wake_rivals(&state, &old.claims);
         }
@@ -179,6 +182,20 @@ impl Fleet {
         let listed = !pools.is_empty();
         state.stirred.extend(pools.into_iter().filter(|_| came_or_went));
         listed
+    }
+
+    pub fn warn_pools_of(&self, machine: &MachineKey) {
+        let mut state = self.state.lock();
+        let pools = state.by_machine.pools([machine]);
+        state.warned.extend(pools);
+    }
+
+    pub fn is_warned(&self, key: &PoolKey) -> bool {
+        self.state.lock().warned.contains(key)
+    }
+
+    pub fn heed_warning(&self, key: &PoolKey) {
+        self.state.lock().warned.remove(key);
     }
 
     pub fn take_stirred(&self, key: &PoolKey) -> bool {

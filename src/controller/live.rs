@@ -4,9 +4,11 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use kube::{Resource, ResourceExt};
 use serde_json::json;
+use tokio::time::Instant;
 
 use super::context::Context;
 use super::errands::{Runner, publish};
@@ -16,13 +18,15 @@ use super::pool_key::PoolKey;
 
 use crate::api::{Autoscaling, MachinePool, Stage, Status};
 use crate::cloud::{self, Company, Secret, Subject, Wake, Watch};
-use crate::cluster::{Error, Precondition, last_break_of_nodes};
-use crate::model::{Fault, Machine, MachineKey, Mark, Operation};
+use crate::cluster::{Error, NODES_AT_ONCE, Precondition, last_break_of_nodes};
+use crate::model::{Change, Fault, FaultKind, Machine, MachineKey, Mark, Node, Operation, Request};
 use crate::plan::{About, Edit, Need, Notice, Outcome, Plan, Seen, Send, Step};
 use crate::turns::Turn;
 
-/// A shared read can grow old behind other pools. No write rests on one that is older than this.
+/// A shared read can grow old behind other pools. One that is older than this is made again.
 const FRESH_FOR: Duration = Duration::from_secs(5);
+/// How long the API server may keep a pass between its read and a new target, which undoes any change meanwhile.
+const LONGEST_TO_RESIZE: Duration = Duration::from_secs(10);
 
 pub(super) struct Live<'a> {
     context: &'a Context,
@@ -31,11 +35,12 @@ pub(super) struct Live<'a> {
     turn: Turn,
     /// A request of this pass has shown that the pool is as the watch has it.
     is_confirmed: bool,
+    read_ended: Instant,
 }
 
 impl<'a> Live<'a> {
     pub fn new(context: &'a Context, key: &'a PoolKey, link: &'a mut Link, turn: Turn) -> Self {
-        Self { context, key, link, turn, is_confirmed: false }
+        Self { context, key, link, turn, is_confirmed: false, read_ended: Instant::now() }
     }
 
     fn wake(&self) -> Wake {
@@ -126,16 +131,19 @@ impl<'a> Live<'a> {
         };
         if let (Some(reading), ()) = tokio::join!(read, cluster_autoscaler) {
             seen.refresh(reading, begun);
+            self.read_ended = Instant::now();
         }
     }
 
     async fn read_live_nodes(&self, machines: Vec<MachineKey>, seen: &mut Seen) -> Result<(), Error> {
-        let (cluster, mut live) = (&self.context.cluster, Vec::new());
-        for indexed in machines.iter().filter_map(|machine| seen.nodes.get(machine)).flatten() {
-            live.extend(
-                cluster.node(&indexed.id.name).await?.filter(|node| node.provider_id == indexed.provider_id),
-            );
-        }
+        let cluster = &self.context.cluster;
+        let read = async |indexed: Arc<Node>| {
+            let node = cluster.node(&indexed.id.name).await?;
+            Ok::<_, Error>(node.filter(|node| node.provider_id == indexed.provider_id))
+        };
+        let indexed = machines.iter().filter_map(|machine| seen.nodes.get(machine)).flatten().cloned();
+        let found: Vec<_> = stream::iter(indexed).map(read).buffered(NODES_AT_ONCE).try_collect().await?;
+        let mut live: Vec<_> = found.into_iter().flatten().collect();
         let is_found =
             |machine: &MachineKey| live.iter().any(|node| node.ready && node.provider_id.key() == *machine);
         if !machines.iter().all(is_found) {
@@ -333,6 +341,13 @@ impl World for Live<'_> {
 
     async fn send(&mut self, send: &Send) -> Result<Option<Operation>, Fault> {
         let context = self.context;
+        let is_resize = matches!(send.request, Request::Change(_, Change::Resize(_)));
+        if is_resize && self.read_ended.elapsed() > LONGEST_TO_RESIZE {
+            return Err(Fault::new(
+                FaultKind::Busy,
+                "the group's read grew old while the API server was slow",
+            ));
+        }
         self.give_up_turn();
         let answer = context.tenure.write(self.watch()?.send(&send.request, send.urgency)).await;
         self.turn = context.turns.take(answer.is_ok()).await;

@@ -145,6 +145,9 @@ fn on_node(context: &Context, node: &Node, change: NodeChange) {
     if change == NodeChange::Labelled || node.provider_id.0.is_empty() {
         return;
     }
+    if node.warning.is_some() {
+        context.fleet.warn_pools_of(&node.provider_id.key());
+    }
     let listed = context.fleet.wake_pools_of(&node.provider_id.key(), change != NodeChange::Changed);
     if !listed && change == NodeChange::Appeared {
         context.accounts.look_for(&node.provider_id);

@@ -40,12 +40,13 @@ pub(super) async fn give_passes(
 /// Someone is waiting to see an edit take effect, or the cloud is about to end a machine.
 fn is_pressing(key: &PoolKey, pools: &Store<Stored>, context: &Context) -> bool {
     let is_pressing = |pool: &MachinePool| pool.was_edited() || context.is_interrupted(pool);
-    key.find(pools).is_some_and(|it| it.0.as_ref().is_ok_and(is_pressing))
+    context.fleet.is_warned(key) || key.find(pools).is_some_and(|it| it.0.as_ref().is_ok_and(is_pressing))
 }
 
 /// Returns when to come again.
 async fn visit(key: &PoolKey, pools: &Store<Stored>, context: &Context, turn: Turn) -> Option<Duration> {
     let _running = context.sessions.admit().await;
+    context.fleet.heed_warning(key);
     let stored = key.find(pools)?;
     let Some(pool) = stored.0.as_ref().ok().filter(|pool| context.fleet.serves(*pool)) else {
         context.sessions.end(key);
@@ -74,9 +75,9 @@ async fn run(
     context: &Context,
     turn: Turn,
 ) -> Option<Duration> {
-    if session.link.has_written_after(pool) {
-        // The watch is about to deliver our own write, and another pass with it.
-        return None;
+    if let Some(patience) = session.link.awaits_own_write(pool) {
+        // The watch is about to deliver it, and another pass with it.
+        return Some(patience);
     }
     let mut world = Live::new(context, key, &mut session.link, turn);
     match pass::run(pool, &mut world, &mut session.memory).await {

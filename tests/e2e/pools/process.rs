@@ -1,6 +1,7 @@
 //! The process: how it starts, stops, and keeps going.
 
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 use machinepool_sim::{Call, Fault, GroupSpec, Kind, LaunchFailure, Outcome, Scope};
 use serde_json::json;
@@ -132,6 +133,26 @@ fn a_shared_read_that_has_grown_old_is_made_again_before_a_write() {
     pool.wait_size(&group, 3);
     let is_by_name = |it: &Call| it.operation == "TerminateInstanceInAutoScalingGroup";
     assert!(rig.cloud.writes()[1..].iter().all(is_by_name), "{:?}", rig.cloud.writes());
+}
+
+#[test]
+fn a_growth_that_a_slow_api_server_holds_up_does_not_undo_a_larger_one() {
+    let rig = Rig::without_operator();
+    let proxy = rig.proxy_api_server();
+    rig.operator.start();
+    let (group, pool) = rig.adopted(1);
+    rig.polls(&group);
+    let records = || proxy.requests("PATCH", "/status").len();
+    let before = records();
+    proxy.hold_requests_for(Some("/status"));
+    pool.scale(2);
+    rig.until("the growth is being recorded", || records() > before);
+    let read = Instant::now();
+    group.set_target(3);
+    rig.until("the read is old", || read.elapsed() > Duration::from_secs(10));
+    proxy.hold_requests_for(None);
+    pool.wait_size(&group, 2);
+    assert!(rig.cloud.writes().iter().all(|call| call.operation == "TerminateInstanceInAutoScalingGroup"));
 }
 
 #[test]
