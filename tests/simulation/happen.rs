@@ -158,6 +158,7 @@ impl Event {
                     if cloud.is_busy() || !faults.lag.is_zero() { [None, None] } else { past.own_bounds };
                 past.unasked = Some(cloud.group.target)
                     .filter(|_| faults.lag.is_zero() && !cloud.is_busy() && cluster.pools.is_empty());
+                past.restored_at = Some(*now);
                 cluster.create_pool(restored, *now);
             }
             (Self::Tamper(how, restarts), Some(_)) => {
@@ -282,6 +283,10 @@ impl Event {
             (Self::Throttle(on), _) => faults.throttled = on,
             (Self::FailSecret(on), _) => faults.secret_fails = on,
             (Self::LagReads(seconds), _) => {
+                // As for a restore under lag: the last pool's bound may not show.
+                if past.restored_at > Some(*now - Duration::from_secs(seconds)) {
+                    past.own_bounds = [None, None];
+                }
                 // A read that goes back to before someone else's change shows that change as undone, and then again.
                 if cloud.was_disturbed_after(*now - Duration::from_secs(seconds)) {
                     (cloud.rival_moves, past.steady_count) = (cloud.rival_moves + 2, None);

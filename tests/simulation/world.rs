@@ -79,6 +79,7 @@ pub struct Past {
     /// The Nodes that were marked when a pool went without taking its marks off.
     pub orphans: Vec<String>,
     pub statuses: Vec<Status>,
+    pub restored_at: Option<Timestamp>,
     /// The Nodes for which a step has failed, and none has gone through since.
     pub set_back: BTreeSet<String>,
     /// The count when a rollout began to move the target, unless anyone has had a say in it since.
