@@ -234,7 +234,7 @@ impl Simulation {
             }
             _ => return,
         }
-        (past.steady_count, past.unasked) = (None, None);
+        (past.steady_count, past.evening_count, past.unasked) = (None, None, None);
         note(Case::AutoscalerActed);
     }
 
