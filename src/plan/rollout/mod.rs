@@ -39,7 +39,7 @@ use super::roster::Want;
 use super::seen::Need;
 use super::wants::Shortfall;
 use super::words::machines;
-use crate::api::{Remedy, RolloutStatus};
+use crate::api::{Drain, Remedy, RolloutStatus};
 use crate::model::Group;
 
 #[derive(Default)]
@@ -70,7 +70,9 @@ pub fn next<'a>(given: &Given<'a>, record: &Record, scope: Scope<'a>) -> Result<
         stopped.extra.newcomers.retain(|it| given.group().is_none() || given.machine(&it.key()).is_some());
         return Ok(stopped);
     }
-    let rolled = roster.open().filter(|departure| departure.cause.is_rolled());
+    // With no drain to be started, a replacement that is only chosen would go unchecked, and outside its window.
+    let may_wait = given.spec.scale_in.drain == Drain::Evict;
+    let rolled = roster.open().filter(|it| it.cause.is_rolled() && (may_wait || it.has_begun()));
     if stopped.status.is_none() && due.machines.is_empty() && count.borrowed.surge.is_none() {
         return Ok(stopped);
     }
