@@ -235,7 +235,11 @@ impl Memory {
 
     /// The latest time at which this budget may have let go a pod of ours.
     pub(super) fn released_at(&self, budget: &str) -> Timestamp {
-        self.releases.get(budget).copied().unwrap_or(self.born)
+        self.known_release(budget).unwrap_or(self.born)
+    }
+
+    pub(super) fn known_release(&self, budget: &str) -> Option<Timestamp> {
+        self.releases.get(budget).copied()
     }
 
     pub(super) fn last_release(&self) -> Option<Timestamp> {

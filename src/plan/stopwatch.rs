@@ -47,6 +47,13 @@ impl Stopwatch {
         }
     }
 
+    /// Whether a budget in the way has let a pod go since the time ran out, as when the timeout was just cut.
+    pub fn is_reprieved(self, given: &Given, timeout: Option<Duration>, pods: &[&Pod]) -> bool {
+        let budgets = pods.iter().filter_map(|pod| pod.budget.as_ref());
+        let release = budgets.filter_map(|budget| given.memory.known_release(&budget.uid)).max();
+        self.has_run_out(timeout) && self.is_reset_by(release)
+    }
+
     /// It is not known here which budgets are in the way, so any counts.
     pub fn stopped(self, given: &Given, timeout: Option<Duration>) -> Self {
         match self.counted_at {

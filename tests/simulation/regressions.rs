@@ -10,7 +10,7 @@ use super::world::Mishap::*;
 use super::world::Start;
 use super::{AT_ONCE, KEEPING_TARGET, WITH_OPERATIONS, WITHOUT_BOUNDS, play_one};
 use crate::api::annotations::{MANAGED_BY, PAUSED};
-use crate::api::{Management, WhenNoRoom};
+use crate::api::{Drain, Management, WhenNoRoom};
 
 fn play(size: u32, history: &[(Event, u32)]) {
     // Whatever the pace of the events, so that no change to the planner's own pace makes one miss its moment.
@@ -200,4 +200,22 @@ fn a_repair_that_has_timed_out_is_not_saved_by_a_budget_that_opens() {
         [&ill[..], &blocked].concat(),
         true,
     );
+}
+
+#[test]
+fn a_chosen_replacement_keeps_to_its_window_when_drains_are_then_skipped() {
+    let rolling =
+        [(SetRollout(true, 2, 0), 3), (SetWindow(1), 3), (NewTemplate(Some(Good)), 3), (Wait(77), 34)];
+    let history = [&rolling[..], &[(SetReplicas(Some(2), Edit), 19), (SetDrain(Drain::Skip), 7)]].concat();
+    play_one(WITHOUT_BOUNDS, Start { size: 6, kind: Plain, turns: 3, slots: 4 }, history, true);
+}
+
+#[test]
+fn a_timeout_that_is_cut_just_as_a_budget_lets_a_pod_go_starts_again() {
+    let night =
+        [(SetReplicas(Some(4), Edit), 3), (Wait(5), 3), (SetSchedule(None, Some(0), 3), 3), (Wait(166), 3)];
+    let queueing =
+        [(SetTimeout(Some(120)), 8), (RestoreFromBackup(false), 15), (SetReplicas(Some(9), Edit), 19)];
+    let history = [&night[..], &queueing, &[(SetConfirmAbove(6), 1), (SetTimeout(Some(10)), 4)]].concat();
+    play_one(AT_ONCE, Start { size: 3, kind: Budgeted, turns: 3, slots: 3 }, history, true);
 }

@@ -102,6 +102,9 @@ fn empty(given: &Given, nodes: &[&str], departure: Departure) -> Move {
     }
     let timeout = match departure.stage {
         Stage::Removing if is_emptied => departure.timeout,
+        Stage::Draining if departure.timeout.is_reprieved(given, departure.patience(given), &pods) => {
+            Stopwatch::default()
+        }
         _ => departure.timeout.run(given, departure.patience(given), departure.is_halted(), &pods),
     };
     let departure = Departure { timeout, ..departure };
