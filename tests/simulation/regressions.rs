@@ -5,7 +5,7 @@ use super::history::Event::{self, *};
 use super::history::Tampering::*;
 use super::history::Via::*;
 use super::workloads::Allowance;
-use super::workloads::Kind::{Budgeted, Homing, Plain};
+use super::workloads::Kind::{Budgeted, Homing, Plain, Slow};
 use super::world::Mishap::*;
 use super::world::Start;
 use super::{AT_ONCE, KEEPING_TARGET, WITH_OPERATIONS, WITHOUT_BOUNDS, play_one};
@@ -218,4 +218,11 @@ fn a_timeout_that_is_cut_just_as_a_budget_lets_a_pod_go_starts_again() {
         [(SetTimeout(Some(120)), 8), (RestoreFromBackup(false), 15), (SetReplicas(Some(9), Edit), 19)];
     let history = [&night[..], &queueing, &[(SetConfirmAbove(6), 1), (SetTimeout(Some(10)), 4)]].concat();
     play_one(AT_ONCE, Start { size: 3, kind: Budgeted, turns: 3, slots: 3 }, history, true);
+}
+
+#[test]
+fn a_note_that_could_not_be_struck_off_adds_no_machine() {
+    let dip = [(SetReplicas(Some(7), Edit), 12), (SetReplicas(Some(3), Edit), 7), (scale(6), 10)];
+    let history = [&dip[..], &[(RefuseEdits(true), 6), (SetReplicas(None, Edit), 3)]].concat();
+    play_one(KEEPING_TARGET, Start { size: 4, kind: Slow, turns: 3, slots: 1 }, history, true);
 }

@@ -73,10 +73,12 @@ impl Surge {
         let (known, Some(next)) = (self.known, self.next) else { return self.known.offset_at(target) };
         if target == next.target {
             next.machines
-        } else if (known.target.min(next.target)..=known.target.max(next.target)).contains(&target) {
-            // The write has not begun, or has gone part of the way.
+        } else if target == known.target {
+            known.machines
+        } else if (known.target.min(next.target)..known.target.max(next.target)).contains(&target) {
+            // Part of the way. What is left of the write is put down to the rollout, so the count is the one it was for.
             let change = next.machines.saturating_sub(known.machines);
-            known.machines.saturating_add(within(difference(target, known.target), change))
+            next.machines.saturating_sub(within(difference(next.target, target), change))
         } else {
             known.offset_at(target).min(next.offset_at(target))
         }
