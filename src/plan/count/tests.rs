@@ -1,8 +1,10 @@
 use std::time::Duration;
 
+use kube::ResourceExt;
 use serde_json::json;
 
-use crate::api::annotations::MANAGED_BY;
+use super::reports_answered_hold;
+use crate::api::annotations::{CONFIRM_REPLICAS, MANAGED_BY};
 use crate::api::{Finding, Reason};
 use crate::model::{FaultKind, LaunchFailure, Obstacle};
 use crate::plan::scene::{Cloud, Scene, table};
@@ -48,6 +50,11 @@ fn upgrade(scene: &mut Scene) {
     scene.group.obstacle = Some(Obstacle::Barred(Finding::new(Reason::CloudBusy, "An upgrade runs.")));
 }
 
+fn lose_next_status(scene: &mut Scene) {
+    let status = scene.pool.status.clone();
+    scene.run(1).restart(0).pool.status = status;
+}
+
 fn target(scene: &Scene) -> String {
     format!("{} at {}", scene.reason(), scene.group.target)
 }
@@ -82,6 +89,62 @@ fn a_large_shrink_that_nobody_asked_for_is_held() {
             |s| s.set_target(14).run(2).confirm(8).set_target(20)),
         ("and not one that status had yet to show", "ShrinkNeedsConfirmation at 14",
             |s| s.confirm(8).run(2).set_target(14)),
+        ("nor one that could not be marked as used", "ShrinkNeedsConfirmation at 14",
+            |s| s.set_target(14).run(2).refuse_edits().confirm(8).run(2).with(|s| (s.seen.edit_refusal, s.pool.metadata.annotations) = (None, None))),
+        ("one that was marked still counts if the status after it was lost", "InSync at 8",
+            |s| s.set_target(14).run(2).confirm(8).with(lose_next_status).run(40)),
+        ("one in the manifest waits for the first read", "InSync at 0",
+            |s| s.fail_reads().confirm(0).recreate(json!({"replicas": 0})).run(2).with(|s| s.reading = None).run(60)),
+        ("a new count releases it too", "InSync at 1",
+            |s| s.recreate(json!({"replicas": 2})).run(3).scale(1).run(60)),
+        ("a pool that has lost its claim adopts anew", "ShrinkNeedsConfirmation at 8",
+            |s| s.forge(json!({"group": {"heldBy": null}})).scale(0)),
+        ("as does one with another pool's", "ShrinkNeedsConfirmation at 8",
+            |s| s.forge(json!({"group": {"heldBy": "other"}})).scale(0)),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_command_can_tell_whether_a_confirmation_answers_the_hold_in_status() {
+    let is_answered = |scene: &Scene| {
+        let mut pool = scene.pool.clone();
+        pool.annotations_mut().insert(CONFIRM_REPLICAS.into(), "8".into());
+        reports_answered_hold(&pool).to_string()
+    };
+    table(8, is_answered, &[
+        ("with no hold", "false", |s| s),
+        ("a held shrink", "true", |s| s.set_target(14)),
+        ("a machine in doubt", "true", |s| s.set_target(9).with(|s| s.nodes.clear()).recreate(json!({}))),
+        ("one to another count", "false", |s| s.recreate(json!({"replicas": 2}))),
+        ("with the confirmation used up", "false", |s| s.confirm(8).run(2).set_target(14)),
+    ]);
+}
+
+fn count_comes_from<'a>(scene: &'a mut Scene, operation: &str, subresource: Option<&str>) -> &'a mut Scene {
+    let fields = json!({"f:spec": {"f:replicas": {}}});
+    let entry =
+        json!({"manager": "other", "operation": operation, "subresource": subresource, "fieldsV1": fields});
+    scene.pool.metadata.managed_fields = Some(vec![serde_json::from_value(entry).unwrap()]);
+    scene.autoscaler(true).run(2)
+}
+
+#[test]
+#[rustfmt::skip]
+fn under_an_autoscaler_no_other_writer_of_the_count_is_fought() {
+    let answers = |scene: &Scene| {
+        let warnings = scene.events.iter().filter(|it| it.ends_with("Ignored")).count();
+        format!("the spec has {}; {warnings} warned", scene.pool.spec.replicas.unwrap())
+    };
+    table(3, answers, &[
+        ("Git's count stays, and is warned of once", "the spec has 3; 1 warned",
+            |s| count_comes_from(s, "Apply", None).set_target(5).run(2).set_target(6)),
+        ("and again when it changes", "the spec has 4; 2 warned",
+            |s| count_comes_from(s, "Apply", None).set_target(5).run(2).scale(4)),
+        ("a scale is undone", "the spec has 3; 1 warned",
+            |s| count_comes_from(s, "Update", Some("scale")).scale(7)),
+        ("but only once, since an HPA would repeat it", "the spec has 7; 1 warned",
+            |s| count_comes_from(s, "Update", Some("scale")).scale(7).run(2).scale(7)),
     ]);
 }
 
@@ -138,5 +201,7 @@ fn only_a_place_that_stays_empty_is_given_up_by_number() {
             |s| s.with(|s| s.group.limits.removal_may_keep_target = true).scale(2)),
         ("a cloud that does not try again by itself is asked to, ever more slowly", "LaunchFailed; set the target to 4; set the target to 4; set the target to 4",
             |s| fail_launches(s, 0, true).scale(4)),
+        ("but not for an autoscaler's growth", "LaunchFailed; set the target to 4",
+            |s| fail_launches(s, 0, true).scale(4).run(2).autoscaler(true).set_target(5)),
     ]);
 }

@@ -1,8 +1,9 @@
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde_json::json;
 
-use crate::model::{Budget, Pod, Unscheduled, Workload};
+use crate::model::{Budget, Pod, Unscheduled};
 use crate::plan::Outcome;
 use crate::plan::scene::{Scene, held_by_budget, pod, table, unevictable};
 
@@ -21,6 +22,14 @@ fn keeps_coming_back(scene: &mut Scene) {
         }
         scene.run(1);
     }
+}
+
+/// Once a pod has been evicted, another of its controller turns up in spite of the cordon.
+fn comes_back(scene: &mut Scene, change: fn(&mut Pod)) -> &mut Scene {
+    let created = scene.put("i-1", pod("agent")).scale(0).until("evict agent").seen.now;
+    let mut successor = Pod { tolerates_cordon: true, created, ..pod("agent") };
+    change(&mut successor);
+    scene.put("i-1", successor)
 }
 
 #[test]
@@ -51,17 +60,19 @@ fn pods_leave_before_their_machine() {
             |s| stopping(s, 9000).with(|s| s.node("i-1").ready = false).scale(0).run(120)),
         ("one that keeps coming back is evicted once", "InSync; evict agent; remove i-1",
             |s| s.with(keeps_coming_back)),
+        ("but one from before the drain is no replacement", "InSync; evict agent; evict agent; remove i-1",
+            |s| comes_back(s, |pod| pod.created = Timestamp::UNIX_EPOCH)),
+        ("one that may not go still keeps the machine", "DrainBlocked; evict agent",
+            |s| comes_back(s, |pod| pod.veto = Some("is annotated".into()))),
+        ("and one that is stopping is still waited for", "ScalingDown; evict agent",
+            |s| comes_back(s, |pod| pod.stops_by = Some(Timestamp::MAX))),
         ("the pods of a Node that was deleted still count", "DrainBlocked",
             |s| s.put("i-1", unevictable("db")).scale(0).run(5).delete_node("i-1")),
         ("a pause stops evictions", "Paused; evict web",
             |s| s.put("i-1", Pod { critical: true, ..pod("dns") }).put("i-1", pod("web")).scale(0).run(2).pause()),
+        ("a pod that may not be evicted, and is stopping anyway, holds no other", "ScalingDown; evict web",
+            |s| s.put("i-1", Pod { stops_by: Some(Timestamp::MAX), ..unevictable("db") }).put("i-1", pod("web")).scale(0)),
     ]);
-}
-
-/// From the cordon on, a watch that has gone silent shows these pods.
-fn watch_shows(scene: &mut Scene, pods: Vec<Pod>) -> &mut Scene {
-    scene.seen.recall_workloads([("i-1".to_owned(), Workload { pods, ..Workload::default() })].into());
-    scene.scale(0)
 }
 
 #[test]
@@ -69,13 +80,15 @@ fn watch_shows(scene: &mut Scene, pods: Vec<Pod>) -> &mut Scene {
 fn what_a_watch_shows_is_confirmed_before_it_is_acted_on() {
     table(1, |s| s.deeds.join("; "), &[
         ("a pod that it missed keeps the machine", "",
-            |s| watch_shows(s.put("i-1", unevictable("db")), Vec::new())),
+            |s| s.put("i-1", unevictable("db")).watch_shows("i-1", Vec::new()).scale(0)),
         ("a pod that has been protected since is not evicted", "",
-            |s| watch_shows(s.put("i-1", unevictable("db")), vec![pod("db")])),
+            |s| s.put("i-1", unevictable("db")).watch_shows("i-1", vec![pod("db")]).scale(0)),
         ("while nothing is to be done, nothing is read", "",
-            |s| watch_shows(s, vec![unevictable("db")])),
+            |s| s.watch_shows("i-1", vec![unevictable("db")]).scale(0)),
         ("what is confirmed goes on", "remove i-1",
-            |s| watch_shows(s, Vec::new())),
+            |s| s.watch_shows("i-1", Vec::new()).scale(0)),
+        ("on each Node of the machine", "",
+            |s| s.register("again", "i-1").put("again", unevictable("db")).watch_shows("again", Vec::new()).scale(0)),
     ]);
 }
 
@@ -144,6 +157,8 @@ fn an_empty_node_waits_for_load_balancers_and_volumes() {
             |s| s.with(attach_volume).scale_in(json!({"drainTimeout": "10s"})).scale(0)),
         ("to a dead Node", "InSync; remove i-1",
             |s| s.with(attach_volume).with(|s| s.node("i-1").ready = false).scale(0)),
+        ("to another Node", "InSync; remove i-1",
+            |s| s.with(|s| s.attachments.volumes.push(("other".into(), "data".into()))).scale(0)),
     ]);
 }
 
@@ -165,6 +180,11 @@ fn pending(scene: &mut Scene, controller: &str) {
     scene.unscheduled.push(Unscheduled { id, controller: controller.into(), created, fits_nowhere: true });
 }
 
+fn unjudged(scene: &mut Scene) {
+    pending(scene.put("i-1", pod("web")).scale(0), "web");
+    scene.unscheduled[0].fits_nowhere = false;
+}
+
 fn homeless(scene: &Scene) -> String {
     let events = scene.events.iter().filter(|reason| *reason == "NoRoom").count();
     format!("{:?}, {events} Events", scene.status().homeless_pods)
@@ -180,6 +200,10 @@ fn evicted_pods_that_fit_nowhere_are_named() {
             |s| s.put("i-1", pod("web")).with(|s| pending(s, "web")).scale(0).run(30).with(|s| s.unscheduled.clear())),
         ("not someone else's", "[], 0 Events",
             |s| s.put("i-1", pod("web")).with(|s| pending(s, "other")).scale(0)),
+        ("nor one that the scheduler has yet to judge", "[], 0 Events",
+            |s| s.with(unjudged)),
+        ("until it has", "[\"apps/new\"], 1 Events",
+            |s| s.with(unjudged).run(15).with(|s| s.unscheduled[0].fits_nowhere = true)),
     ]);
 }
 

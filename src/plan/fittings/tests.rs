@@ -100,6 +100,11 @@ fn each_node_gets_a_route_that_lasts_as_long_as_its_machine() {
         ("nor with a retained pool", "Deleting; made; ours", |s| s.routed().run(3).delete()),
         ("a pause stops it", "Paused", |s| s.pause().routed()),
         ("a listing that fails holds up no resize", "RoutesIncomplete; set the target to 3", |s| s.routed().with(|s| s.group.routes = Some(Err(Fault::refused("no")))).scale(3)),
+        ("none leads to a machine that is leaving", "InSync; set the target to 2", |s| s.leave("i-1").routed()),
+        ("a wider one of ours has to go first", "InSync; ours", |s| s.register("i-9", "i-9").routed().route("10.0.0.0/20", "i-9", true)),
+        ("none is made that cannot be noted as ours", "ClusterRefused", |s| s.refuse_edits().routed()),
+        ("one that does not show yet is not sent again", "Updating; route 10.0.1.0/24 to i-1; ours", |s| s.cloud(Cloud::Lags).routed()),
+        ("throttling is no reason to stall", "Throttled; route 10.0.1.0/24 to i-1; route 10.0.1.0/24 to i-1; ours", |s| s.cloud(Cloud::Fails(FaultKind::Throttled { retry_after: None })).routed()),
     ]);
     table(1, |scene| scene.message(), &[(
         "a full quota", "Not in place: cannot route 10.0.1.0/24 to i-1: no. Raise the network's quota of static routes, or give the pods alias IP ranges.",
@@ -121,6 +126,13 @@ fn a_disk_is_attached_to_every_machine_and_only_ours_is_detached() {
         ("so is a zone without it", "DisksIncomplete", |s| s.with_disk().with(|s| { let zone = s.machine("i-1").zone.clone(); s.disks().absent.push(("data".into(), zone)) })),
         ("another device name", "InSync; attach disk data to i-1; i-1 has [data]; i-1 has []; detach disk data from i-1; attach disk data to i-1; i-1 has [data]; ours",
             |s| s.with_disk().run(3).on_gce(json!({"disks": [{"name": "data", "deviceName": "other"}]}))),
+        ("the disk stays while its label does", "ClusterRefused; attach disk data to i-1; i-1 has [data]; ours",
+            |s| s.with_disk().run(3).with(|s| s.refuses_nodes = true).on_gce(json!({"disks": null}))),
+        ("it is ours until it is seen to be gone", "InSync; attach disk data to i-1; i-1 has [data]; ours",
+            |s| s.with_disk().run(3).with(|s| s.group.disks = None).on_gce(json!({"disks": null}))),
+        ("a device name that is taken is reported", "DisksIncomplete", |s| s.with_disk().mount("i-1", true).on_gce(json!({"disks": [{"name": "other", "deviceName": "data"}]}))),
+        ("so is a slow listing, while a Node waits", "DisksIncomplete", |s| s.with_disk().with(|s| s.group.disks = Some(Err(Fault::unreachable("too long"))))),
+        ("a pause stops the label too", "InSync", |s| s.pause().with_disk().mount("i-1", true)),
     ]);
     let tried = |scene: &Scene| format!("{}; {}", scene.reason(), std::collections::BTreeSet::from_iter(scene.deeds.iter().filter(|it| it.starts_with("attach"))).len());
     table(15, tried, &[

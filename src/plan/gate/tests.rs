@@ -2,7 +2,8 @@ use serde_json::json;
 
 use crate::api::{Finding, Reason};
 use crate::model::{Evidence, Obstacle};
-use crate::plan::scene::{Scene, pod, rival, table, unevictable};
+use crate::plan::Rival;
+use crate::plan::scene::{Cloud, Scene, pod, rival, table, unevictable};
 
 fn upgrade(scene: &mut Scene) {
     scene.group.obstacle = Some(Obstacle::Barred(Finding::new(Reason::CloudBusy, "An upgrade runs.")));
@@ -45,6 +46,10 @@ fn nothing_is_written_unless_the_pool_may_write() {
             |s| s.recreate(json!({"management": "Observe"})).run(2).with(hide_autoscaler)),
         ("an operation of someone else's stops the removal, and not the drain", "CloudBusy; evict pod-1",
             |s| s.put_on_each(pod).with(|s| s.group.obstacle = Some(Obstacle::Busy("busy".into()))).scale(2)),
+        ("paused, with a hook to make", "Paused",
+            |s| s.pause().with(|s| s.group.hook = Some(false)).edit(json!({"interruptions": {"cloudScaleIn": "Drain"}}))),
+        ("paused, with a tag that cannot be set", "Paused",
+            |s| s.pause().edit(json!({"tags": {"reserved": ""}}))),
     ]);
 }
 
@@ -59,9 +64,27 @@ fn one_pool_holds_a_group() {
         ("of two newcomers the older does", "GroupAlreadyClaimed",
             |s| s.with(|s| s.seen.rivals.push(rival(false))).recreate(json!({"replicas": 4}))),
         ("unless it only observes", "InSync; set the target to 4",
-            |s| s.with(|s| s.seen.rivals.push(crate::plan::Rival { observes: true, ..rival(false) })).recreate(json!({"replicas": 4}))),
+            |s| s.with(|s| s.seen.rivals.push(Rival { observes: true, ..rival(false) })).recreate(json!({"replicas": 4}))),
         ("while two hold it, neither writes", "GroupAlreadyClaimed",
             |s| s.with(|s| s.seen.rivals.push(rival(true))).scale(4)),
+        ("and the younger gives it up, and has to adopt it anew", "ShrinkNeedsConfirmation",
+            |s| s.with(|s| s.seen.rivals.push(rival(true))).run(3).scale(0).with(|s| s.seen.rivals.clear())),
+        ("a deleted pool is not waited for", "InSync; set the target to 4",
+            |s| s.with(|s| s.seen.rivals.push(Rival { deleted: true, ..rival(false) })).recreate(json!({"replicas": 4}))),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_pool_claims_no_group_that_it_would_not_act_on() {
+    fn missing(scene: &mut Scene) -> &mut Scene {
+        scene.lose_group().cloud(Cloud::Lags).recreate(json!({"aws": {"definition": {"launchTemplate": {}}}}))
+    }
+    table(1, |s| Rival::of(&s.pool).holds.to_string(), &[
+        ("one that it is to make", "true", missing),
+        ("but not while paused", "false", |s| missing(s).pause()),
+        ("or read-only", "false", |s| missing(s).with(|s| s.seen.read_only = true)),
+        ("one that it has let go", "false", |s| s.delete()),
     ]);
 }
 
@@ -85,5 +108,9 @@ fn trouble_freezes_departures_and_a_decision_calls_them_off() {
             |s| s.with(begin_to_shrink).autoscaler(true)),
         ("the pool is deleted", "Deleting",
             |s| s.with(begin_to_shrink).delete()),
+        ("the spec hands the count to one while reads fail", "CloudUnreachable",
+            |s| s.with(begin_to_shrink).fail_reads().edit(json!({"autoscaling": "Enabled"}))),
+        ("another pool holds the group too", "GroupAlreadyClaimed",
+            |s| s.with(begin_to_shrink).with(|s| s.seen.rivals.push(rival(true)))),
     ]);
 }

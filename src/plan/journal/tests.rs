@@ -1,7 +1,7 @@
 use serde_json::json;
 
-use crate::model::{Fault, FaultKind, Progress, Urgency};
-use crate::plan::scene::{Cloud, Scene, table};
+use crate::model::{Fault, FaultKind, Phase, Progress, Urgency};
+use crate::plan::scene::{Cloud, Scene, table, unevictable};
 
 #[test]
 #[rustfmt::skip]
@@ -27,6 +27,10 @@ fn a_write_is_awaited_until_it_shows() {
             |s| s.cloud(Cloud::Fails(FaultKind::Permission)).scale(4).run(2).scale(3)),
         ("tags that never show are reported", "CloudRefused; change the tags a=b",
             |s| s.cloud(Cloud::Lags).edit(json!({"tags": {"a": "b"}})).run(20)),
+        ("a removal is not over until the target has followed it", "ScalingDown; remove i-1",
+            |s| s.cloud(Cloud::Lags).scale(2).until("remove i-1").take_away("i-1").set_target(3)),
+        ("after a restart, a resize may never have been sent", "InSync; set the target to 4; set the target to 4",
+            |s| s.cloud(Cloud::Lags).scale(4).run(2).restart(1).cloud(Cloud::Complies)),
     ]);
 }
 
@@ -42,6 +46,8 @@ fn a_read_that_contradicts_our_last_write_is_not_believed_at_first() {
             |s| s.with(|s| s.group.limits.read_lag /= 3).scale(4).run(3).set_target(3)),
         ("a machine that is back is not removed twice", "InSync; remove i-1",
             |s| s.with(shows_a_removed_machine_again)),
+        ("nor is one believed in which a machine has stopped leaving", "CloudBusy",
+            |s| s.put_on_each(unevictable).scale(2).run(5).leave("i-1").run(2).with(|s| (s.machine("i-1").phase, s.group.target) = (Phase::Running, 3))),
     ]);
 }
 

@@ -1,8 +1,9 @@
+use jiff::Timestamp;
 use serde_json::json;
 
-use crate::model::{Bounds, FaultKind, Phase};
+use crate::model::{Bounds, Fault, FaultKind, Obstacle, Phase, Warning};
 use crate::plan::Edit;
-use crate::plan::scene::{Cloud, Scene, table, unevictable};
+use crate::plan::scene::{Cloud, Scene, rival, table, unevictable};
 
 #[test]
 #[rustfmt::skip]
@@ -23,7 +24,7 @@ fn ready_gives_the_first_thing_that_a_person_needs_to_know() {
         ("a Node that is not Ready is a detail", "InSync",
             |s| s.with(|s| s.node("i-1").ready = false)),
         ("the pool cannot be edited", "ClusterRefused",
-            |s| s.with(|s| s.seen.edit_refusal = Some("may not patch the pool".into()))),
+            |s| s.refuse_edits()),
     ]);
 }
 
@@ -63,6 +64,11 @@ fn borrow(scene: &mut Scene) {
     scene.scale(3).run(40).set_target(2);
 }
 
+fn begin_slow_removal(scene: &mut Scene) {
+    let group = scene.group.clone();
+    scene.cloud(Cloud::StartsOperation).scale(1).until("remove i-1").group = group;
+}
+
 #[test]
 #[rustfmt::skip]
 fn the_finalizer_is_there_only_for_a_duty() {
@@ -81,6 +87,20 @@ fn the_finalizer_is_there_only_for_a_duty() {
             |s| s.with(borrow).cloud(Cloud::Fails(FaultKind::Permission)).delete()),
         ("for a minute", "free; warned",
             |s| s.with(borrow).cloud(Cloud::Fails(FaultKind::Permission)).delete().run(50)),
+        ("Observe has no group to delete", "free",
+            |s| s.edit(json!({"deletionPolicy": "Delete", "management": "Observe"}))),
+        ("nor has a pool that never held it", "free",
+            |s| s.with(|s| s.seen.rivals.push(rival(true))).recreate(json!({"deletionPolicy": "Delete"})).run(2).with(|s| s.seen.rivals.clear()).delete()),
+        ("a group is not gone before its operation has ended", "held",
+            |s| s.scale(0).run(40).edit(json!({"deletionPolicy": "Delete"})).run(1).cloud(Cloud::StartsOperation).delete()),
+        ("nor a pool before its Nodes", "held; i-1 Cordoned",
+            |s| s.edit(json!({"deletionPolicy": "Delete"})).put_on_each(unevictable).scale(1).run(5).with(|s| s.refuses_nodes = true).lose_group().delete()),
+        ("a removal that shows is not waited for", "free; i-1 OutOfLoadBalancers",
+            |s| s.cloud(Cloud::StartsOperation).scale(1).until("remove i-1").delete()),
+        ("one that may yet fail is", "held; i-1 OutOfLoadBalancers",
+            |s| s.with(begin_slow_removal).delete()),
+        ("a machine that outlives the group is uncordoned", "free",
+            |s| s.with(|s| s.machine("i-1").outlives_group = true).cloud(Cloud::Lags).scale(1).run(40).delete().run(15)),
     ]);
 }
 
@@ -123,5 +143,17 @@ fn a_pool_at_rest_costs_nothing() {
             |s| s.with(|s| s.group.launch_failure = Some("no stock".to_owned().into())).scale(3)),
         ("a blocked drain only looks", "writes false, moving false, again in Some(3s)",
             |s| s.put_on_each(unevictable).scale(1)),
+        ("with repair on, and all well", "writes false, moving false, again in None",
+            |s| s.edit(json!({"repair": {"unhealthy": "Replace"}}))),
+        ("with a notice that is long past", "writes false, moving false, again in None",
+            |s| s.with(|s| s.node("i-1").warning = Some(Warning::Maintenance(Timestamp::UNIX_EPOCH)))),
+        ("with machines leaving in an upgrade", "writes false, moving false, again in None",
+            |s| s.with(|s| s.group.obstacle = Some(Obstacle::Barred(Fault::refused("no").finding()))).leave("i-1")),
+        ("with a protected machine past its last call", "writes false, moving false, again in Some(60s)",
+            |s| s.edit(json!({"interruptions": {"maintenance": "Replace"}})).with(|s| (s.machine("i-1").protected, s.node("i-1").warning) = (true, Some(Warning::Maintenance(s.seen.now))))),
+    ]);
+    table(2, |s| format!("{:?}", s.looked_up), &[
+        ("it looks nothing up", "[]", |s| s.with(|s| s.looked_up.clear())),
+        ("nor while reads fail", "[]", |s| s.with(|s| s.looked_up.clear()).fail_reads()),
     ]);
 }

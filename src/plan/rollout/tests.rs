@@ -71,9 +71,21 @@ impl Scene {
         self.put_on_each(|name| Pod { controller: Some("web".into()), ..pod(name) })
     }
 
+    fn hide_newest(&mut self, seconds: u32) -> &mut Self {
+        let newest = self.group.machines.pop();
+        self.run(seconds).with(|scene| scene.group.machines.extend(newest))
+    }
+
     fn resume(&mut self) -> &mut Self {
         self.with(|scene| _ = scene.pool.metadata.annotations.as_mut().unwrap().remove(PAUSED))
     }
+}
+
+/// The first old machine waits for a turn, and gets one just as the template can no longer be looked up.
+fn choose_and_go_blind(scene: &mut Scene) {
+    scene.seen.drain_allowance = 0;
+    scene.roll(json!({})).template("new").run(20);
+    (scene.group.template, scene.seen.drain_allowance) = (None, 1);
 }
 
 fn never_joins(scene: &mut Scene, name: &str) {
@@ -109,6 +121,20 @@ fn machines_are_replaced_new_before_old_and_the_first_alone() {
         ("the cloud's own rollout comes first", "RollingOut", |s| s.with(|s| s.group.own_rollout = Some("a refresh".into())).surging()),
         ("so does a hold", "ShrinkNeedsConfirmation", |s| s.roll(json!({})).set_target(12).template("new")),
         ("a pause says what is left undone", "Paused", |s| s.pause().surging()),
+        ("a maximum that the spec drops meanwhile still goes back", "InSync; set the maximum to 3; set the target to 4 and the maximum to 4; remove i-2; set the maximum to 3",
+            |s| s.edit(json!({"maxReplicas": 3})).run(3).request("i-2").run(10).edit(json!({"maxReplicas": null})).run(70)),
+        ("and so does a minimum", "InSync; set the minimum to 3; set the minimum to 2; remove i-2; set the target to 3 and the minimum to 3",
+            |s| s.edit(json!({"minReplicas": 3})).roll(json!({"maxSurge": 0})).run(3).request("i-2").until("set the minimum to 2").edit(json!({"minReplicas": null}))),
+        ("a group that takes no target, and has no minimum", "GroupNotResizable",
+            |s| s.with(|s| (s.group.bounds, s.group.limits.accepts_target) = (None, false)).autoscaler(true).request("i-2")),
+        ("a dead Node stays if nobody would fill its place", "GroupNotResizable",
+            |s| s.with(|s| (s.node("i-2").ready, s.group.limits.accepts_target) = (false, false)).request("i-2")),
+        ("or if the cloud would refuse", "GroupNotResizable",
+            |s| s.with(|s| (s.node("i-2").ready, s.group.removal_obstacle) = (false, Some("No.".into()))).request("i-2")),
+        ("or if a pod on it may not go", "InSync", |s| s.with(|s| s.node("i-2").ready = false).put("i-2", unevictable("db")).request("i-2")),
+        ("none is added while another has no Node", "InSync", |s| s.delete_node("i-3").request("i-2")),
+        ("but a Node that was dead before holds nothing up", "InSync; set the target to 4; remove i-2", |s| s.with(|s| s.node("i-3").ready = false).request("i-2").run(60)),
+        ("a request needs no template", "InSync; set the target to 4; remove i-2", |s| s.with(|s| s.group.template = None).roll(json!({})).request("i-2")),
     ]);
 }
 
@@ -147,6 +173,25 @@ fn a_bad_image_costs_one_machine() {
         ("going back replaces that one", "InSync; 2 3 5", |s| s.workload(3).roll(json!({})).template("new").until("evict pod-1").workload(2).wait(920).template("first").run(12).workload(3)),
         ("a Node of the rollout that dies holds the rest", "RollingOut; 2 3 4 5; i-2 Avoid; i-3 Avoid; owes",
             |s| s.roll(json!({})).template("new").run(15).with(|s| s.node("i-4").ready = false).run(60)),
+        ("under Skip it still has to join", "RolloutFailed; 1 2 3", |s| s.scale_in(json!({"drain": "Skip"})).roll(json!({})).bad(never_joins).wait(900)),
+        ("the last machine's workloads are waited for too", "RolloutFailed; 2 3 4", |s| s.workload(3).roll(json!({})).request("i-1").until("evict pod-1").workload(2).wait(920)),
+        ("but not a Job's pods", "InSync; 4 5 6",
+            |s| s.workload(3).with(|s| s.pods[0].1.runs_job = true).with(|s| s.pods.truncate(1)).roll(json!({})).template("new").until("evict pod-1").workload(2).with(|s| s.pods.clear()).run(60)),
+        ("nor any on a pool that is to be empty", "InSync; ", |s| s.workload(3).roll(json!({})).template("new").until("evict pod-1").workload(2).run(20).scale(0).wait(920)),
+        ("another machine that goes meanwhile proves nothing", "DrainBlocked; 1 2 4 5; i-1 Cordoned; i-2 Avoid; owes",
+            |s| s.put("i-1", held_by_budget("db")).roll(json!({"maxSurge": 3})).template("new").run(20).with(|s| s.node("i-3").ready = false).request("i-3").run(60)),
+        ("one that the cloud ends on trial has failed", "RolloutFailed; 1 2 3", |s| s.surging().run(30).with(|s| s.machine("i-4").phase = Phase::Leaving).wait(140)),
+        ("a read that lags may show it as outdated", "InSync; 4 5 6",
+            |s| s.roll(json!({})).bad(|s, it| s.machine(it).outdated = it == "i-4").run(15).template("bad").run(60)),
+        ("or lack it", "InSync; 4 5 6", |s| s.surging().hide_newest(2).wait(300)),
+        ("a request for it is no failure", "InSync; 5 6 7", |s| s.surging().request("i-4").wait(400)),
+        ("nor is an old machine with no Node", "InSync; 4 5 6", |s| s.delete_node("i-3").roll(json!({})).template("new").run(60)),
+        ("another workload's pods make up for none", "RolloutFailed; 2 3 4",
+            |s| s.workload(3).roll(json!({})).template("new").until("evict pod-1").workload(2).with(|s| s.replicas.push(Replica { controller: "other".into(), ..s.replicas[0].clone() })).wait(920)),
+        ("a dead Node's taint excuses none", "RolloutFailed; 1 2 3",
+            |s| s.with(|s| (s.node("i-1").ready, s.node("i-1").taints) = (false, vec!["starting".into()])).roll(json!({})).bad(|s, it| s.node(it).taints.push("starting".into())).wait(900)),
+        ("a refill that comes late is on trial too", "RollingOut; 2 3 4; i-2 Avoid; i-3 Avoid; owes",
+            |s| s.roll(json!({"maxSurge": 0, "minReady": "5m"})).template("new").until("set the target to 3").hide_newest(5).run(60)),
     ]);
 }
 
@@ -179,11 +224,18 @@ fn a_change_of_mind_leaves_nothing_behind() {
         ("a restart", "InSync; 4 5 6", |s| s.surging().restart(10).wait(240)),
         ("a restore, with no count stated", "InSync; 4 5 6", |s| s.edit(json!({"replicas": null})).surging().recreate(json!({})).wait(240)),
         ("an autoscaler removes the old machine itself", "InSync; 1 3 4",
-            |s| s.autoscaler(true).request("i-2").run(10).with(|s| s.group.machines.retain(|it| it.name != "i-2")).set_target(3).run(60)),
+            |s| s.autoscaler(true).request("i-2").run(10).take_away("i-2").run(60)),
         ("an autoscaler grows the group", "InSync; 1 3 4 5 6", |s| s.autoscaler(true).request("i-2").run(10).set_target(6).run(80)),
         ("someone takes the surge away", "RolloutFailed; 1 2 3", |s| s.surging().set_target(3).run(30)),
         ("a template that cannot be looked up is no revert", "RollingOut; 1 2 3 4; owes",
             |s| s.surging().template("first").with(|s| s.group.template = None).wait(100)),
+        ("reads that lag can show one template as several", "InSync; 5 6 7",
+            |s| s.surging().template("2").run(2).template("3").run(2).template("2").run(2).template("3").wait(400)),
+        ("an autoscaler that removes an old machine stops nothing", "InSync; 4 5 6", |s| s.autoscaler(true).surging().run(30).take_away("i-2").wait(400)),
+        ("nor does a cloud that takes one back", "InSync; 4 5 6", |s| s.with(|s| s.group.limits.reclaims_lower_target = true).surging().run(30).take_away("i-2").wait(400)),
+        ("nor anyone, where there is no surge to take", "InSync; 4 5 6", |s| s.roll(json!({"maxSurge": 0, "minReady": "1m"})).template("new").run(50).take_away("i-2").delete_node("i-2").wait(400)),
+        ("and no drain starts meanwhile", "RollingOut; 1 2 3 4; i-1 Avoided; i-2 Avoid; i-3 Avoid; owes", |s| s.with(choose_and_go_blind)),
+        ("nor is one skipped", "RollingOut; 1 2 3 4; i-1 Avoid; i-2 Avoid; i-3 Avoid; owes", |s| s.with(choose_and_go_blind).scale_in(json!({"drain": "Skip"}))),
     ]);
 }
 
@@ -193,12 +245,18 @@ fn others_are_told_which_nodes_go_and_which_stay() {
     fn blocked(scene: &mut Scene) -> &mut Scene {
         scene.put_on_each(held_by_budget).roll(json!({})).template("new").run(20)
     }
+    fn leave_hint(scene: &mut Scene) {
+        scene.node("i-1").hint = Some(Hint { advice: Advice::Avoid, pool: "apps/other".into() });
+    }
     table(3, outcome, &[
         ("the scheduler avoids old Nodes", "DrainBlocked; 1 2 3 4; i-1 Cordoned; i-2 Avoid; i-3 Avoid; owes", blocked),
         ("not while paused", "Paused; 1 2 3 4; owes", |s| blocked(s).pause()),
         ("a machine that is protected in mid-drain stays", "DrainBlocked; 1 2 3 4; i-2 Cordoned; i-3 Avoid; owes", |s| blocked(s).with(|s| s.machine("i-1").protected = true).run(20)),
         ("nor once the pool is deleted", "Deleting; 1 2 3 4; owes", |s| blocked(s).delete()),
         ("cluster-autoscaler spares the new one", "RollingOut; 1 2 3 4; i-4 Keep; owes", |s| s.autoscaler(true).surging()),
+        ("the holder takes off another pool's", "InSync; 1 2 3", |s| s.with(leave_hint)),
+        ("and no other pool does", "InSync; 1 2 3; i-1 Avoid", |s| s.edit(json!({"management": "Observe"})).with(leave_hint)),
+        ("a shrink takes the one that is draining", "DrainBlocked; 1 2 3 4; i-1 Cordoned; i-2 Avoided; i-3 Avoid; owes", |s| blocked(s).scale(2)),
     ]);
 }
 
@@ -222,6 +280,8 @@ fn the_next_machine_is_chosen_with_care() {
         ("made before a time", "InSync; 1 3 4", |s| old(s, 3).annotate(REPLACE_OLDER_THAN, "2027-01-15T09:00:00+02:00")),
         ("that has yet to come", "InSync; 1 2 3", |s| old(s, 3).annotate(REPLACE_OLDER_THAN, "2027-01-16T00:00:00Z")),
         ("that is no time", "InvalidAnnotation; 1 2 3", |s| old(s, 3).annotate(REPLACE_OLDER_THAN, "yesterday")),
+        ("not one that may be from that very minute", "InSync; 1 2 3",
+            |s| s.with(|s| _ = s.births.insert("i-2".into(), s.seen.now - Duration::from_secs(30))).roll(json!({})).annotate(REPLACE_OLDER_THAN, "2027-01-15T08:00:00Z")),
     ]);
 }
 

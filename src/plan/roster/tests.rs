@@ -1,6 +1,7 @@
+use jiff::Timestamp;
 use serde_json::json;
 
-use crate::model::{Mark, Marking, Phase, Preference};
+use crate::model::{Mark, Marking, Phase, Pod, Preference};
 use crate::plan::scene::{Cloud, Scene, held_by_budget, pod, table, unevictable};
 
 #[test]
@@ -27,6 +28,20 @@ fn a_blocked_node_keeps_its_place() {
             |s| s.cloud(Cloud::Keeps("i-1")).with(|s| s.group.limits.removal_batch = 9).scale_in(json!({"maxParallel": 3})).scale(1)),
         ("the operator's own Node waits for the others", "InSync",
             |s| s.with(|s| s.seen.own_node = Some("i-1".into())).scale_in(json!({"maxParallel": 4})).scale(0).run(2).with(|s| assert!(!s.node("i-1").cordoned && s.node("i-2").cordoned))),
+        ("but not for one that is blocked", "DrainBlocked; i-2 Cordoned",
+            |s| s.with(|s| s.seen.own_node = Some("i-1".into())).put("i-2", unevictable("db")).scale_in(json!({"maxParallel": 4})).scale(0)),
+        ("a further shrink takes a further machine", "DrainBlocked; i-1 Cordoned; i-2 Avoided",
+            |s| s.put_on_each(unevictable).scale(3).run(5).scale(2)),
+        ("fewer places reopen no Node that is drained", "ScalingDown; i-1 OutOfLoadBalancers; i-2 OutOfLoadBalancers",
+            |s| s.with(|s| s.attachments.node_ports = true).scale_in(json!({"maxParallel": 2, "loadBalancerDelay": "5m"})).scale(2).run(40).scale_in(json!({"maxParallel": 1}))),
+        ("none is chosen while a write is in flight", "ScalingUp",
+            |s| s.cloud(Cloud::StartsOperation).scale(5).run(2).scale(2)),
+        ("but one can be called off", "ScalingDown",
+            |s| s.put_on_each(unevictable).with(|s| _ = s.pods.pop()).cloud(Cloud::StartsOperation).scale_in(json!({"maxParallel": 2})).scale(2).run(8).scale(3)),
+        ("the operator's own Node does not wait for one that the cloud keeps", "CloudRefused; i-2 OutOfLoadBalancers",
+            |s| s.with(|s| s.seen.own_node = Some("i-1".into())).cloud(Cloud::Keeps("i-2")).scale_in(json!({"maxParallel": 4})).scale(0).run(20)),
+        ("a Node that is not Ready takes no turn", "ScalingDown; i-1 Cordoned",
+            |s| s.put("i-1", Pod { stops_by: Some(Timestamp::MAX), ..pod("slow") }).with(|s| (s.node("i-1").ready, s.seen.drain_allowance) = (false, 1)).scale(1).run(20)),
     ]);
 }
 
@@ -61,6 +76,11 @@ fn under_wait_no_drain_starts_whose_pods_would_fit_nowhere() {
                 .scale_in(json!({"whenNoRoom": "Wait", "maxParallel": 3})).scale(0)),
         ("a deletion does not wait", "Paused; evict pod-1",
             |s| s.with(wait_for_room).edit(json!({"deletionPolicy": "Delete"})).run(1).delete().run(2).with(|s| s.deeds.truncate(1)).pause()),
+        ("nor does a dead Node", "InSync; evict pod-1; remove i-1",
+            |s| s.with(wait_for_room).with(|s| s.node("i-1").ready = false).scale(2)),
+        ("nor an empty one, for pods that have no room anyway", "DrainBlocked; try db; remove i-2",
+            |s| s.put("i-1", held_by_budget("db")).with(|s| (s.node("i-1").ready, s.node("i-1").preference, s.slots) = (false, Preference::First, 0))
+                .scale_in(json!({"whenNoRoom": "Wait"})).scale(1)),
     ]);
 }
 
@@ -110,5 +130,15 @@ fn the_roster_goes_by_the_cloud_and_the_nodes() {
             |s| s.with(|s| forge_departure(s, "Terminating"))),
         ("and a stage from a later release", "InSync; i-1 i-2 i-3 i-9; 0 departing",
             |s| s.with(|s| forge_departure(s, "Rebooting"))),
+        ("a departure that is on record twice counts once", "DrainBlocked; i-1 Cordoned; i-2 Avoided; i-1 i-2 i-3; 2 departing",
+            |s| s.put_on_each(unevictable).scale(1).run(5).with(|s| { let first = &s.status().departures[0]; s.forge(json!({"departures": [first, first]})); })),
+        ("our mark shows a Node to be ours after a restart", "InSync; i-2 i-3; 0 departing",
+            |s| s.scale(2).until("remove i-1").with(|s| s.refuses_nodes = true).run(3).restart(1).with(|s| s.refuses_nodes = false)),
+        ("a machine may turn out in mid-drain to live on", "InSync; i-1 i-2 i-3; 0 departing",
+            |s| s.put_on_each(unevictable).scale(2).run(5).with(|s| (s.machine("i-1").outlives_group, s.pods) = (true, Vec::new()))),
+        ("a new pool lifts a cordon at once", "InSync; i-1 i-2 i-3; 0 departing",
+            |s| s.with(leave_marks).recreate(json!({}))),
+        ("one that only observes lifts none", "InSync; i-3 Cordoned; i-1 i-2 i-3; 0 departing",
+            |s| s.edit(json!({"management": "Observe"})).with(leave_marks)),
     ]);
 }

@@ -74,6 +74,28 @@ impl Scene {
         self.with(|scene| scene.reading = Some(Err(Fault::unreachable("no answer"))))
     }
 
+    pub fn refuse_edits(&mut self) -> &mut Self {
+        self.with(|scene| scene.seen.edit_refusal = Some("may not patch the pool".into()))
+    }
+
+    /// From the cordon on, a watch that has gone silent shows these pods.
+    pub fn watch_shows(&mut self, node: &str, pods: Vec<Pod>) -> &mut Self {
+        let workload = Workload { pods, ..Workload::default() };
+        self.with(|scene| scene.seen.recall_workloads([(node.to_owned(), workload)].into()))
+    }
+
+    /// The machine is on its way out, and has left the target.
+    pub fn leave(&mut self, machine: &str) -> &mut Self {
+        self.group.target -= 1;
+        self.with(|scene| scene.machine(machine).phase = Phase::Leaving)
+    }
+
+    /// The machine is gone, and the target has followed it down.
+    pub fn take_away(&mut self, machine: &str) -> &mut Self {
+        self.group.target -= 1;
+        self.with(|scene| scene.group.machines.retain(|it| it.name != machine))
+    }
+
     pub fn lose_group(&mut self) -> &mut Self {
         self.reading =
             Some(Ok(Lookup::Missing { account: String::new(), message: "It is not there".into() }));

@@ -91,6 +91,7 @@ pub struct Scene {
     /// Other pools' machines that have no Ready Node.
     pub unready: Vec<(MachineKey, String)>,
     pub events: Vec<String>,
+    pub looked_up: Vec<Need>,
     pub last: Plan,
     memory: Memory,
     launched: u32,
@@ -155,6 +156,7 @@ impl Scene {
             deeds: Vec::new(),
             unready: Vec::new(),
             events: Vec::new(),
+            looked_up: Vec::new(),
             last: Plan::default(),
             memory: Memory::new(now),
             launched: 0,
@@ -171,7 +173,10 @@ impl Scene {
             self.last = loop {
                 match decide(&self.pool, &seen, &self.memory) {
                     Ok(plan) => break plan,
-                    Err(need) => self.answer(need, &mut seen),
+                    Err(need) => {
+                        self.looked_up.push(need.clone());
+                        self.answer(need, &mut seen);
+                    }
                 }
             };
             self.memory.looked(&seen);

@@ -3,8 +3,8 @@ use serde_json::json;
 
 use crate::api::annotations::BORROWED;
 use crate::api::{Finding, Reason};
-use crate::model::{Bounds, Pod};
-use crate::plan::scene::{Scene, pod, rival, table};
+use crate::model::{Bounds, FaultKind, Phase, Pod};
+use crate::plan::scene::{Cloud, Scene, pod, rival, table};
 
 fn bounded(scene: &mut Scene, min: u32, max: u32) -> &mut Scene {
     scene.with(|scene| scene.group.bounds = Some(Bounds { min, max }))
@@ -46,6 +46,10 @@ fn a_bound_that_is_in_the_way_is_borrowed() {
             |s| s.edit(json!({"maxReplicas": 5})).run(3).edit(json!({"maxReplicas": null}))),
         ("an autoscaler that is left no room is reported", "BoundsRequired: 0 in 0-0",
             |s| s.edit(json!({"maxReplicas": 0})).run(60).edit(json!({"maxReplicas": null})).autoscaler(true)),
+        ("none is borrowed that cannot be noted", "ClusterRefused: 3 in 2-4",
+            |s| bounded(s, 2, 4).refuse_edits().scale(6)),
+        ("but a growth that needs none goes on", "ClusterRefused: 4 in 2-4",
+            |s| bounded(s, 2, 4).refuse_edits().scale(4)),
     ]);
 }
 
@@ -81,6 +85,15 @@ fn the_cloud_never_picks_a_machine() {
             |s| s.with(|s| (s.group.autoscaler_switch, s.group.bounds) = (Some(false), None)).edit(json!({"autoscaling": "Enabled", "maxReplicas": 1}))),
         ("never without a maximum", "BoundsRequired",
             |s| s.with(|s| (s.group.autoscaler_switch, s.group.bounds) = (Some(false), None)).edit(json!({"autoscaling": "Enabled"}))),
+        ("nor above it", "MachinesProtected",
+            |s| s.with(|s| (s.group.autoscaler_switch, s.group.bounds) = (Some(false), None)).with(|s| s.group.machines.iter_mut().for_each(|it| it.protected = true))
+                .edit(json!({"autoscaling": "Enabled", "maxReplicas": 1}))),
+        ("a count at the cloud's floor is reached", "InSync; remove i-1",
+            |s| s.with(keep_one).scale(1)),
+        ("a group that takes no count may have the right one", "InSync",
+            |s| s.with(|s| s.group.limits.accepts_target = false)),
+        ("a batch that was only throttled stays together", "InSync; remove i-1, i-2; remove i-1, i-2",
+            |s| in_pairs(s).cloud(Cloud::Fails(FaultKind::Throttled { retry_after: None })).scale(0).run(8).cloud(Cloud::Complies)),
     ]);
 }
 
@@ -110,5 +123,13 @@ fn a_group_is_made_and_deleted_only_on_request() {
             |s| s.with(|s| s.seen.rivals.push(rival(false))).with(delete_with_group)),
         ("or it is protected", "DeletionProtected",
             |s| s.with(|s| s.group.deletion_protection = Some("It is locked".into())).with(delete_with_group)),
+        ("or has a machine on standby", "MachinesProtected",
+            |s| s.with(|s| (s.machine("i-1").phase, s.group.target) = (Phase::Parked, 0)).scale(0).with(delete_with_group)),
+        ("its load balancers go after its machines, and before it", "Deleting; attach load balancer web; evict pod-1; remove i-1; detach load balancer web; delete the group",
+            |s| s.edit(json!({"aws": {"loadBalancers": [{"targetGroupARN": "web"}]}})).run(3).with(delete_with_group)),
+        ("one with an autoscaler is made only with a maximum", "BoundsRequired",
+            |s| s.with(define).edit(json!({"autoscaling": "Enabled"}))),
+        ("and then it is", "InSync; create the group with 1 machine",
+            |s| s.with(define).edit(json!({"autoscaling": "Enabled", "maxReplicas": 3}))),
     ]);
 }

@@ -31,6 +31,14 @@ fn only_what_the_spec_brought_is_taken_away() {
             |s| balance(balance(s.with(add_foreign), &["old"]).run(3), &["new"])),
         ("not one that was attached before", "InSync",
             |s| balance(balance(s.with(add_foreign), &["theirs"]).run(3), &[])),
+        ("one that is there in part is completed", "InSync; attach load balancer theirs",
+            |s| balance(s.with(add_foreign).with(|s| s.group.balancers[0].complete = false), &["theirs"])),
+        ("a tag's value follows the spec", "InSync; change the tags a=b; change the tags a=c",
+            |s| tag(tag(s, "a", Some("b")).run(3), "a", Some("c"))),
+        ("a key that was ours is free for others", "InSync; change the tags Theirs=b; change the tags Theirs-",
+            |s| tag(tag(s, "Theirs", Some("b")).run(3), "Theirs", None).run(5).with(add_foreign)),
+        ("nothing is set that cannot be noted as ours", "ClusterRefused",
+            |s| tag(s.refuse_edits(), "a", Some("b"))),
     ]);
 }
 
@@ -50,6 +58,14 @@ fn upkeep_replaces_no_machine_and_holds_up_no_resize() {
             |s| s.differ("subnets", Effect::InPlace)),
         ("one that cannot", "DefinitionRefused; set the target to 2",
             |s| s.differ("type", Effect::Fixed).scale(2)),
+        ("or that is not on offer", "DefinitionRefused",
+            |s| s.differ("subnets", Effect::InPlace).refuse_version(Some("No."))),
+        ("a machine that is leaving is still one", "DefinitionRefused",
+            |s| tag(s.with(|s| s.group.limits.tags_replace_machines = true).leave("i-1").scale(0), "a", Some("b"))),
+        ("a group that is to be deleted is not edited", "DeletionProtected",
+            |s| tag(s.doom().differ("version", Effect::Upgrades), "a", Some("b"))),
+        ("tags whose operation never ends", "Updating; change the tags a=b; set the target to 2",
+            |s| tag(s.cloud(Cloud::StartsOperation), "a", Some("b")).run(2).cloud(Cloud::Complies).scale(2)),
     ]);
 }
 
@@ -64,6 +80,12 @@ impl Scene {
                 refusal: None,
             })
         })
+    }
+
+    /// The pool is deleted, and its group cannot be yet.
+    fn doom(&mut self) -> &mut Self {
+        self.group.deletion_protection = Some("It is locked".into());
+        self.edit(json!({"deletionPolicy": "Delete"})).run(1).delete()
     }
 
     /// The cloud takes the upgrade, and ends it like this with the group as it was.
@@ -112,6 +134,12 @@ fn an_upgrade_starts_only_when_the_pool_allows_it() {
         ("an edit that recreates machines", "DefinitionRefused", |s| s.differ("version", Effect::Recreates)),
         ("takes outdated: Replace", UPGRADED, |s| s.edit(json!({"rollout": {"outdated": "Replace"}})).differ("version", Effect::Recreates)),
         ("and so do tags that do", "InSync; upgrade tag a=b", |s| tag(s.with(|s| s.group.limits.tags_replace_machines = true).windowed(10), "a", Some("b")).wait(180)),
+        ("such an edit waits for a window, and is not refused", "InSync", |s| s.windowed(10).differ("version", Effect::Recreates)),
+        ("nor are such tags", "InSync", |s| tag(s.with(|s| s.group.limits.tags_replace_machines = true).windowed(10), "a", Some("b"))),
+        ("they come after a version", "InSync; upgrade version from 1 to 2; upgrade tag a=b",
+            |s| tag(s.with(|s| s.group.limits.tags_replace_machines = true).windowed(10).differ("version", Effect::Upgrades), "a", Some("b")).wait(180)),
+        ("an empty group needs no window", "InSync; remove i-1; remove i-2; upgrade version from 1 to 2", |s| s.scale(0).run(30).windowed(10).differ("version", Effect::Upgrades)),
+        ("none starts beside a surge", "InSync; set the target to 3", |s| s.with(|s| s.node("i-1").wants_replacing = true).run(5).differ("version", Effect::Upgrades)),
     ]);
 }
 
@@ -134,6 +162,11 @@ fn a_failed_upgrade_is_not_repeated_in_a_loop() {
         ("is taken up again", "GroupUnhealthy; 2", |s| s.upgrade_fails().break_off().wait(3600)),
         ("unless it is paused", "Paused; 1", |s| s.upgrade_fails().break_off().pause().wait(3600)),
         ("or the upgrade was not ours", "GroupUnhealthy; 0", |s| s.break_off().wait(3600)),
+        ("or was cancelled", "GroupUnhealthy; 1", |s| s.upgrade_ends(Progress::Cancelled(Fault::refused("no"))).break_off().wait(8000)),
+        ("a retry waits for someone else's operation", "RolloutFailed; 1", |s| s.upgrade_fails().with(|s| s.group.obstacle = Some(Obstacle::Busy("busy".into()))).wait(3600)),
+        ("a short silence is no end", "Updating; 1", |s| s.upgrade_reads(Err(Fault::unreachable("503"))).with(|s| s.progress = Err(Fault::unreachable("503"))).run(20)),
+        ("a recreation that has lost its permission is not finished", "GroupUnhealthy; 1",
+            |s| s.with(|s| s.group.limits.tags_replace_machines = true).edit(json!({"rollout": {"outdated": "Replace"}})).upgrade_fails().break_off().edit(json!({"rollout": null})).wait(3600)),
     ]);
     let blames = |scene: &Scene| format!("{:?} {}", scene.status().outdated_replicas, scene.message().split(". ").next().unwrap_or_default());
     table(2, blames, &[

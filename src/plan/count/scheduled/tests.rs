@@ -26,6 +26,12 @@ impl Scene {
         self.night(json!({"maxReplicas": 0}))
     }
 
+    /// A count that nobody states has gone down to two, and then up to six.
+    fn half_awake(&mut self) -> &mut Self {
+        self.unstated().night(json!({"maxReplicas": 2})).pool.spec.schedules[0].max_replicas = Some(6);
+        self.edit(json!({})).wait(60)
+    }
+
     fn morning(&mut self) -> &mut Self {
         self.wait(3600)
     }
@@ -78,6 +84,13 @@ fn a_night_ends_with_the_count_and_the_bounds_of_the_evening() {
         ("under an autoscaler only the bounds come back", "InSync: 2 in 2-9, spec 2", |s| s.bounded(2, 9).autoscaler(true).sleep().morning()),
         ("a deleted pool gives its maximum back", "Deleting: 0 in 0-9, spec 8", |s| s.edit(json!({"maxReplicas": 9})).sleep().delete()),
         ("a pause keeps the night away", "Paused: 8 in 0-20, spec 8", |s| s.pause().sleep()),
+        ("and borrows no count", "Paused: 8 in 0-20, spec 8", |s| s.unstated().pause().sleep()),
+        ("a deleted pool launches nothing", "Deleting: 0 in 0-20, spec 8, owes", |s| s.unstated().sleep().delete()),
+        ("a count that someone sets at night stays", "InSync: 4 in 0-20, spec 4", |s| s.half_awake().set_target(4).morning()),
+        ("unless the cloud has only taken machines back", "InSync: 8 in 0-20, spec 8", |s| s.with(|s| s.group.limits.reclaims_lower_target = true).half_awake().set_target(4).morning()),
+        ("or the night does not allow it", "InSync: 8 in 0-20, spec 8", |s| s.half_awake().set_target(7).morning()),
+        ("it stays after a restore too", "InSync: 1 in 0-20, spec 1", |s| s.half_awake().set_target(1).recreate(json!({})).morning()),
+        ("and where a removal may keep the target", "InSync: 4 in 0-20, spec 4", |s| s.with(|s| s.group.limits.removal_may_keep_target = true).half_awake().set_target(4).morning()),
     ]);
 }
 
@@ -109,7 +122,10 @@ fn a_schedule_keeps_within_what_is_possible_and_safe() {
     fn peak(scene: &mut Scene) { scene.recreate(json!({"replicas": 0})).run(3).edit(json!({"schedules": [{"name": "peak", "start": "* * * * *", "end": "0 0 29 2 *", "minReplicas": 3}]})).run(3); }
     table(3, Scene::story, &[("a minimum only puts a held shrink off", "ShrinkNeedsConfirmation; set the minimum to 3", |s| s.with(peak).edit(json!({"schedules": null})))]);
     let events = |scene: &Scene| Vec::from_iter(scene.events.iter().filter(|it| it.starts_with("Schedule") || *it == "ScaleIgnored").cloned()).join(" ");
-    table(3, events, &[("each is announced once", "ScheduleStarted ScaleIgnored ScheduleEnded", |s| s.sleep().scale(2).morning())]);
+    table(3, events, &[
+        ("each is announced once", "ScheduleStarted ScaleIgnored ScheduleEnded", |s| s.sleep().scale(2).morning()),
+        ("a count within its bounds is not ignored", "ScheduleStarted", |s| s.night(json!({"maxReplicas": 5})).scale(2)),
+    ]);
 }
 
 #[test]

@@ -31,6 +31,16 @@ impl Scene {
         self.set_ready(nodes, false)
     }
 
+    /// Two Nodes of another pool that have never been Ready, among ten.
+    fn slow_neighbours(&mut self, ready: &str) -> &mut Self {
+        self.neighbours("b", 10, 0);
+        for name in ["b-0", "b-1"] {
+            let node = self.node(name);
+            (node.ready, node.conditions) = (false, vec![("Ready".into(), ready.into())]);
+        }
+        self
+    }
+
     /// Nodes of other pools, of which so many are dead.
     fn neighbours(&mut self, zone: &str, all: usize, dead: usize) -> &mut Self {
         for index in 0..all {
@@ -75,6 +85,14 @@ fn a_machine_is_repaired_once_it_has_been_ill_for_long_enough() {
         ("a protected one is kept", "InSync; remove i-2; set the target to 4",
             |s| s.repair(json!({"maxUnhealthy": 2})).with(|s| s.machine("i-1").protected = true).kill(&["i-1", "i-2"]).wait(600)),
         ("a pause stops it", "Paused", |s| s.on().pause().kill(&["i-1"]).wait(600)),
+        ("time in which the API server failed", "InSync",
+            |s| s.on().kill(&["i-1"]).wait(300).with(|s| s.seen.asked.failure = Some("500".into())).run(1).with(|s| s.seen.asked.failure = None).wait(400)),
+        ("a pool that has never had a Node, and skips drains", "InSync",
+            |s| s.with(|s| s.nodes.clear()).recreate(json!({"scaleIn": {"drain": "Skip"}})).repair(json!({"maxUnhealthy": "100%"})).wait(1000)),
+        ("after a restart, a machine with no Node may be new", "InSync", |s| s.on().delete_node("i-1").restart(5).wait(700)),
+        ("one that starts again with none has that long too", REPAIRED, |s| s.on().delete_node("i-1").with(|s| s.machine("i-1").phase = Phase::Joining).wait(900)),
+        ("one that recovers before its drain begins is spared", "InSync; set the target to 5; remove i-5",
+            |s| s.on().with(|s| s.seen.drain_allowance = 0).with(|s| deadlock(s, "i-1")).wait(330).with(|s| (s.node("i-1").conditions, s.seen.drain_allowance) = (Vec::new(), 1))),
     ]);
 }
 
@@ -109,6 +127,13 @@ fn brakes_hold_when_too_many_look_ill() {
         ("half of one", REPAIRED, |s| s.on().with(|s| s.node("i-1").zone = "c".into()).neighbours("c", 3, 1).kill(&["i-1"]).wait(600)),
         ("another zone", REPAIRED, |s| s.on().neighbours("b", 9, 0).neighbours("c", 2, 2).kill(&["i-1"]).wait(600)),
         ("over a fifth of all", "RepairSuspended", |s| s.on().neighbours("b", 10, 2).kill(&["i-1"]).wait(600)),
+        ("by a condition", "RepairSuspended", |s| s.on().neighbours("b", 10, 0).with(|s| for it in ["b-0", "b-1"] { deadlock(s, it) }).kill(&["i-1"]).wait(600)),
+        ("Nodes that are starting are not ill", REPAIRED, |s| s.on().slow_neighbours("False").kill(&["i-1"]).wait(600)),
+        ("unless they have gone silent", "RepairSuspended", |s| s.on().slow_neighbours("Unknown").kill(&["i-1"]).wait(600)),
+        ("or their time is up", "RepairSuspended", |s| s.on().slow_neighbours("False").wait(400).kill(&["i-1"]).wait(600)),
+        ("nor are the pool's own new machines", "InSync; set the target to 6; remove i-1; set the target to 6",
+            |s| s.on().with(|s| s.image = |s, it| _ = s.delete_node(it)).scale(6).kill(&["i-1"]).wait(600)),
+        ("Nodes with no zone share none", REPAIRED, |s| s.on().neighbours("b", 20, 0).neighbours("", 4, 4).kill(&["i-1"]).wait(600)),
     ]);
 }
 
@@ -119,6 +144,9 @@ fn replacements_that_keep_falling_ill_trip_the_last_brake() {
     fn plague(scene: &mut Scene) -> &mut Scene {
         scene.on().with(|s| s.image = deadlock).with(|s| deadlock(s, "i-1")).wait(1400)
     }
+    fn one_by_one<'a>(scene: &'a mut Scene, nodes: [&str; 4], seconds: u32) -> &'a mut Scene {
+        nodes.into_iter().fold(scene.on(), |scene, node| scene.kill(&[node]).wait(seconds))
+    }
     table(4, outcome, &[
         ("after three", "RepairSuspended; 3", plague),
         ("one more an hour later", "RepairSuspended; 4", |s| plague(s).wait(2 * 3600)),
@@ -126,5 +154,8 @@ fn replacements_that_keep_falling_ill_trip_the_last_brake() {
         ("machines that the cloud fails at boot", "RepairSuspended; 3",
             |s| s.on().with(|s| s.image = |s, it| s.delete_node(it).machine(it).phase = Phase::Failed).kill(&["i-1"]).wait(3500)),
         ("an image that never joins", "RepairSuspended; 3", |s| s.on().with(|s| s.image = |s, it| _ = s.delete_node(it)).kill(&["i-1"]).wait(3500)),
+        ("not those that were well for an hour", "InSync; 4", |s| one_by_one(s, ["i-1", "i-5", "i-6", "i-7"], 4400)),
+        ("nor old machines", "InSync; 4", |s| one_by_one(s, ["i-1", "i-2", "i-3", "i-7"], 700)),
+        ("and it keeps no old one from its repair", "InSync; 4", |s| one_by_one(s, ["i-1", "i-5", "i-6", "i-2"], 700)),
     ]);
 }
