@@ -101,6 +101,8 @@ fn a_large_shrink_that_nobody_asked_for_is_held() {
             |s| s.forge(json!({"group": {"heldBy": null}})).scale(0)),
         ("as does one with another pool's", "ShrinkNeedsConfirmation at 8",
             |s| s.forge(json!({"group": {"heldBy": "other"}})).scale(0)),
+        ("an edit to status releases none", "ShrinkNeedsConfirmation at 14",
+            |s| s.set_target(14).run(2).with(|s| s.pool.status.as_mut().unwrap().ledger.as_mut().unwrap().hold = None)),
     ]);
 }
 

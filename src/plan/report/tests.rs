@@ -25,6 +25,8 @@ fn ready_gives_the_first_thing_that_a_person_needs_to_know() {
             |s| s.with(|s| s.node("i-1").ready = false)),
         ("the pool cannot be edited", "ClusterRefused",
             |s| s.refuse_edits()),
+        ("the cloud has a surplus to remove", "ScalingDown",
+            |s| s.scale(1).with(|s| s.group.target = 1)),
     ]);
 }
 
@@ -48,6 +50,23 @@ fn counts_and_ids_come_from_the_last_complete_read() {
             |s| s.fail_reads()),
         ("a Node that cannot be deleted does not make them stale", "[2, 2, 0] of i-2 i-3",
             |s| s.scale(1).run(4).with(|s| s.refuses_nodes = true).run(3).scale(2)),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn the_details_name_the_machines_that_they_are_about() {
+    table(2, |s| s.status().condition("NodesReady").unwrap().message.clone(), &[
+        ("none", "", |s| s),
+        ("one with no Ready Node", "Of 2 machines, 1 with a Ready Node. Without: i-2 (running; no Node).", |s| s.delete_node("i-2")),
+    ]);
+    table(3, |s| s.status().outdated_machines.join(" "), &[
+        ("the members that are outdated", "i-2", |s| s.with(|s| for it in ["i-1", "i-2"] { s.machine(it).outdated = true }).leave("i-1").scale(2)),
+    ]);
+    let age = |scene: &Scene| scene.seen.now.duration_since(scene.status().condition("Ready").unwrap().last_transition_time.0).as_secs().to_string();
+    table(2, age, &[
+        ("a condition dates from its last flip", "19", |s| s.run(50).fail_reads()),
+        ("and not from a change of reason", "69", |s| s.fail_reads().run(50).lose_group()),
     ]);
 }
 
@@ -151,6 +170,8 @@ fn a_pool_at_rest_costs_nothing() {
             |s| s.with(|s| s.group.obstacle = Some(Obstacle::Barred(Fault::refused("no").finding()))).leave("i-1")),
         ("with a protected machine past its last call", "writes false, moving false, again in Some(60s)",
             |s| s.edit(json!({"interruptions": {"maintenance": "Replace"}})).with(|s| (s.machine("i-1").protected, s.node("i-1").warning) = (true, Some(Warning::Maintenance(s.seen.now))))),
+        ("machines that are starting are watched", "writes false, moving true, again in None",
+            |s| s.with(|s| s.machine("i-1").phase = Phase::Joining)),
     ]);
     table(2, |s| format!("{:?}", s.looked_up), &[
         ("it looks nothing up", "[]", |s| s.with(|s| s.looked_up.clear())),

@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde_json::json;
 
 use crate::api::annotations::{BORROWED, PAUSED, REPLACE_OLDER_THAN};
@@ -282,6 +283,9 @@ fn the_next_machine_is_chosen_with_care() {
         ("that is no time", "InvalidAnnotation; 1 2 3", |s| old(s, 3).annotate(REPLACE_OLDER_THAN, "yesterday")),
         ("not one that may be from that very minute", "InSync; 1 2 3",
             |s| s.with(|s| _ = s.births.insert("i-2".into(), s.seen.now - Duration::from_secs(30))).roll(json!({})).annotate(REPLACE_OLDER_THAN, "2027-01-15T08:00:00Z")),
+        ("never one on standby", "InSync; 1 4 5", |s| s.park("i-1").scale(2).roll(json!({})).template("new").run(60)),
+        ("a pod that may not be evicted, and is stopping, is no reason to pass one over", "RollingOut; 1 2 3 4; i-1 Cordoned; i-2 Avoid; i-3 Avoid; owes",
+            |s| s.put("i-1", Pod { stops_by: Some(Timestamp::MAX), ..unevictable("db") }).roll(json!({})).template("new")),
     ]);
 }
 
@@ -298,6 +302,8 @@ fn status_leaves_the_surge_out_and_says_what_is_up_to_date() {
             |s| s.with(|s| s.machine("i-1").protected = true).roll(json!({})).template("new").run(60).roll(json!({"minReady": "1m"})).run(5).request("i-4")),
         ("failed", "RolloutFailed; False RolloutFailed; [3, 0, 0, 3]", |s| s.quota(3).surging()),
         ("passed over", "InSync; False MachinesOutdated; [3, 0, 0, 3]", |s| s.put_on_each(unevictable).surging()),
+        ("a shrink is not told as routine care", "ScalingDown; False RollingOut; [3, 1, 4, 0]",
+            |s| s.put_on_each(|name| Pod { stops_by: Some(Timestamp::MAX), ..pod(name) }).request("i-3").run(5).with(|s| s.node("i-1").preference = Preference::First).scale(2)),
     ]);
     table(3, |s| format!("{:?}", s.status().rollout.map(|it| (it.replaced, it.remaining))), &[
         ("a machine is replaced or left, never both", "Some((1, 2))",

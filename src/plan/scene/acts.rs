@@ -90,6 +90,11 @@ impl Scene {
         self.with(|scene| scene.machine(machine).phase = Phase::Leaving)
     }
 
+    /// Someone puts the machine on standby, which lowers the target.
+    pub fn park(&mut self, machine: &str) -> &mut Self {
+        self.leave(machine).with(|scene| scene.machine(machine).phase = Phase::Parked)
+    }
+
     /// The machine is gone, and the target has followed it down.
     pub fn take_away(&mut self, machine: &str) -> &mut Self {
         self.group.target -= 1;

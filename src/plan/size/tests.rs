@@ -3,7 +3,7 @@ use serde_json::json;
 
 use crate::api::annotations::BORROWED;
 use crate::api::{Finding, Reason};
-use crate::model::{Bounds, FaultKind, Phase, Pod};
+use crate::model::{Bounds, FaultKind, Pod};
 use crate::plan::scene::{Cloud, Scene, pod, rival, table};
 
 fn bounded(scene: &mut Scene, min: u32, max: u32) -> &mut Scene {
@@ -124,7 +124,7 @@ fn a_group_is_made_and_deleted_only_on_request() {
         ("or it is protected", "DeletionProtected",
             |s| s.with(|s| s.group.deletion_protection = Some("It is locked".into())).with(delete_with_group)),
         ("or has a machine on standby", "MachinesProtected",
-            |s| s.with(|s| (s.machine("i-1").phase, s.group.target) = (Phase::Parked, 0)).scale(0).with(delete_with_group)),
+            |s| s.park("i-1").scale(0).with(delete_with_group)),
         ("its load balancers go after its machines, and before it", "Deleting; attach load balancer web; evict pod-1; remove i-1; detach load balancer web; delete the group",
             |s| s.edit(json!({"aws": {"loadBalancers": [{"targetGroupARN": "web"}]}})).run(3).with(delete_with_group)),
         ("one with an autoscaler is made only with a maximum", "BoundsRequired",

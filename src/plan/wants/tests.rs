@@ -33,6 +33,8 @@ fn which_machine_goes() {
             |s| s.with(|s| s.seen.own_node = Some("i-1".into())).scale(2)),
         ("never one that is protected", "MachinesProtected; remove i-3",
             |s| s.with(|s| (s.machine("i-1").protected, s.node("i-2").preference) = (true, Preference::Never)).scale(1)),
+        ("or on standby", "InSync; remove i-2",
+            |s| s.park("i-1").scale(1)),
         ("none while the cloud would refuse", "GroupNotResizable",
             |s| s.put_on_each(pod).with(|s| s.group.removal_obstacle = Some("Terminate is suspended.".into())).scale(2)),
     ]);

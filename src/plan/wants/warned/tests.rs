@@ -53,6 +53,7 @@ fn a_spot_notice_starts_a_drain_at_once_and_ends_no_machine() {
         ("a pause stops it", "InSync", |s| s.listening().pause().put("i-1", pod("web")).spot("i-1")),
         ("with no queue", "NoticesUnheard", |s| s.listening().with(|s| s.seen.deafness = Some("no queue".into()))),
         ("nor one on a Node, unless the pool asks", "InSync", |s| s.put("i-1", pod("web")).with(|s| s.node("i-1").warning = Some(Warning::Spot(None)))),
+        ("a shrink takes no other in its place", "ScalingDown", |s| s.listening().spot("i-3").scale(2)),
     ]);
     table(3, Scene::marks, &[
         ("outside every limit and hold", "ShrinkNeedsConfirmation; i-1 OutOfLoadBalancers; i-2 OutOfLoadBalancers; i-3 OutOfLoadBalancers",
@@ -79,7 +80,7 @@ fn maintenance_is_a_replacement_with_a_date() {
         ("withdrawn in mid-drain", "InSync; set the target to 4; try db; remove i-4",
             |s| s.listening().put("i-1", held_by_budget("db")).maintenance("i-1", 60).run(10).with(|s| s.node("i-1").warning = None)),
         ("at the last call, beside a pod that may not go", "DrainBlocked; evict web", |s| s.listening().put("i-1", unevictable("db")).put("i-1", pod("web")).maintenance("i-1", 4)),
-        ("a machine on standby is left alone", "InSync", |s| s.listening().with(|s| (s.machine("i-1").phase, s.group.target) = (Phase::Parked, 2)).scale(2).maintenance("i-1", 60)),
+        ("a machine on standby is left alone", "InSync", |s| s.listening().park("i-1").scale(2).maintenance("i-1", 60)),
     ]);
 }
 
