@@ -112,6 +112,8 @@ fn machines_are_replaced_new_before_old_and_the_first_alone() {
             |s| s.edit(json!({"minReplicas": 3})).roll(json!({"maxSurge": 0})).run(3).request("i-2")),
         ("an autoscaler's minimum holds the surge", "InSync; set the target to 4 and the minimum to 4; set the minimum to 3; remove i-2; set the minimum to 0",
             |s| s.autoscaler(true).request("i-2").run(80)),
+        ("for as long as the drain lasts", "DrainBlocked; set the target to 4 and the minimum to 4; try db",
+            |s| s.autoscaler(true).put("i-2", held_by_budget("db")).request("i-2").run(60)),
         ("or the target alone, where it launches nothing", "InSync; set the target to 4; remove i-2",
             |s| s.with(|s| s.group.limits.minimum_launches = false).autoscaler(true).request("i-2").run(80)),
         ("a group that allows neither", "GroupNotResizable",

@@ -56,6 +56,16 @@ fn a_drain_that_was_blocked_waits_for_a_turn() {
                 .with(|s| (s.pods[0].1.veto, s.seen.drain_allowance) = (None, 1))),
         ("with none", "ScalingDown; remove i-2",
             |s| s.put("i-1", unevictable("db")).scale(0).run(9).with(|s| (s.pods[0].1.veto, s.seen.drain_allowance) = (None, 0))),
+        ("so does one that a late pod sets back", "ScalingDown; remove i-1",
+            |s| s.cloud(Cloud::Keeps("i-1")).scale(1).until("remove i-1").put("i-1", pod("late")).with(|s| s.seen.drain_allowance = 0)),
+    ]);
+    table(2, |s| s.last.drains.moving.to_string(), &[
+        ("other pools give way to one that moves", "1",
+            |s| s.put_on_each(|name| Pod { stops_by: Some(Timestamp::MAX), ..pod(name) }).scale(1)),
+        ("not to one that is blocked", "0",
+            |s| s.put_on_each(unevictable).scale(1)),
+        ("or whose machine is slow to end", "0",
+            |s| s.put_on_each(unevictable).scale(1).run(5).leave("i-1")),
     ]);
 }
 

@@ -53,7 +53,7 @@ fn a_spot_notice_starts_a_drain_at_once_and_ends_no_machine() {
         ("a pause stops it", "InSync", |s| s.listening().pause().put("i-1", pod("web")).spot("i-1")),
         ("with no queue", "NoticesUnheard", |s| s.listening().with(|s| s.seen.deafness = Some("no queue".into()))),
         ("nor one on a Node, unless the pool asks", "InSync", |s| s.put("i-1", pod("web")).with(|s| s.node("i-1").warning = Some(Warning::Spot(None)))),
-        ("a shrink takes no other in its place", "ScalingDown", |s| s.listening().spot("i-3").scale(2)),
+        ("a shrink takes no other machine in its place", "ScalingDown", |s| s.listening().with(|s| s.machine("i-3").protected = true).spot("i-3").scale(2)),
     ]);
     table(3, Scene::marks, &[
         ("outside every limit and hold", "ShrinkNeedsConfirmation; i-1 OutOfLoadBalancers; i-2 OutOfLoadBalancers; i-3 OutOfLoadBalancers",
