@@ -76,7 +76,7 @@ impl Surge {
         } else if target == known.target {
             known.machines
         } else if (known.target.min(next.target)..known.target.max(next.target)).contains(&target) {
-            // Part of the way. What is left of the write is put down to the rollout, so the count is the one it was for.
+            // Part of the way. The rest is put down to the rollout, to stay near the count that the write was for.
             let change = next.machines.saturating_sub(known.machines);
             next.machines.saturating_sub(within(difference(next.target, target), change))
         } else {

@@ -101,7 +101,7 @@ fn each_node_gets_a_route_that_lasts_as_long_as_its_machine() {
         ("a pause stops it", "Paused", |s| s.pause().routed()),
         ("a listing that fails holds up no resize", "RoutesIncomplete; set the target to 3", |s| s.routed().with(|s| s.group.routes = Some(Err(Fault::refused("no")))).scale(3)),
         ("none leads to a machine that is leaving", "InSync; set the target to 2", |s| s.leave("i-1").routed()),
-        ("a wider one of ours has to go first", "InSync; ours", |s| s.register("i-9", "i-9").routed().route("10.0.0.0/20", "i-9", true)),
+        ("none is made under a wider one of ours", "InSync; ours", |s| s.register("i-9", "i-9").routed().route("10.0.0.0/20", "i-9", true)),
         ("none is made that cannot be noted as ours", "ClusterRefused", |s| s.refuse_edits().routed()),
         ("one that does not show yet is not sent again", "Updating; route 10.0.1.0/24 to i-1; ours", |s| s.cloud(Cloud::Lags).routed()),
         ("throttling is no reason to stall", "Throttled; route 10.0.1.0/24 to i-1; route 10.0.1.0/24 to i-1; ours", |s| s.cloud(Cloud::Fails(FaultKind::Throttled { retry_after: None })).routed()),

@@ -108,7 +108,7 @@ fn trouble_freezes_departures_and_a_decision_calls_them_off() {
             |s| s.with(begin_to_shrink).autoscaler(true)),
         ("the pool is deleted", "Deleting",
             |s| s.with(begin_to_shrink).delete()),
-        ("the spec hands the count to one while reads fail", "CloudUnreachable",
+        ("the spec hands the count to an autoscaler while reads fail", "CloudUnreachable",
             |s| s.with(begin_to_shrink).fail_reads().edit(json!({"autoscaling": "Enabled"}))),
         ("another pool holds the group too", "GroupAlreadyClaimed",
             |s| s.with(begin_to_shrink).with(|s| s.seen.rivals.push(rival(true)))),

@@ -46,7 +46,7 @@ fn a_read_that_contradicts_our_last_write_is_not_believed_at_first() {
             |s| s.with(|s| s.group.limits.read_lag /= 3).scale(4).run(3).set_target(3)),
         ("a machine that is back is not removed twice", "InSync; remove i-1",
             |s| s.with(shows_a_removed_machine_again)),
-        ("nor is one believed in which a machine has stopped leaving", "CloudBusy",
+        ("nor is a read believed in which a machine has stopped leaving", "CloudBusy",
             |s| s.put_on_each(unevictable).scale(2).run(5).leave("i-1").run(2).with(|s| (s.machine("i-1").phase, s.group.target) = (Phase::Running, 3))),
     ]);
 }

@@ -83,12 +83,12 @@ fn a_machine_is_empty_only_if_nothing_can_be_running_on_it() {
             |s| s.with(anonymous).with(|s| s.node("busy").ready = false).scale(0)),
         ("it has another machine's name", "InSync; set the target to 2; remove i-1",
             |s| s.scale(2).run(3).delete_node("i-1").with(|s| s.node("i-2").provider_id.0.clear()).scale(1)),
+        ("its project goes by another name", "NodeUnaccounted",
+            |s| s.with(anonymous).with(|s| (s.machine("i-1").provider_id.0, s.node("busy").provider_id.0) = ("gce://123/zone/vm".into(), "gce://shop/zone/vm".into())).scale(0)),
         ("a confirmation does not reach a doubt that other trouble hid", "DrainBlocked; set the target to 2",
             |s| s.with(anonymous).scale(2).run(3).put("i-2", unevictable("db")).scale(0).run(5).confirm(0)),
         ("nor one that was shown for another count", "NodeUnaccounted; set the target to 2",
             |s| s.with(anonymous).scale(2).run(3).delete_node("i-2").scale(1).run(5).scale(0).confirm(0)),
-        ("its project goes by another name", "NodeUnaccounted",
-            |s| s.with(anonymous).with(|s| (s.machine("i-1").provider_id.0, s.node("busy").provider_id.0) = ("gce://123/zone/vm".into(), "gce://shop/zone/vm".into())).scale(0)),
     ]);
 }
 

@@ -131,7 +131,7 @@ fn brakes_hold_when_too_many_look_ill() {
         ("Nodes that are starting are not ill", REPAIRED, |s| s.on().slow_neighbours("False").kill(&["i-1"]).wait(600)),
         ("unless they have gone silent", "RepairSuspended", |s| s.on().slow_neighbours("Unknown").kill(&["i-1"]).wait(600)),
         ("or their time is up", "RepairSuspended", |s| s.on().slow_neighbours("False").wait(400).kill(&["i-1"]).wait(600)),
-        ("nor are the pool's own new machines", "InSync; set the target to 6; remove i-1; set the target to 6",
+        ("the pool's own new machines are not ill either", "InSync; set the target to 6; remove i-1; set the target to 6",
             |s| s.on().with(|s| s.image = |s, it| _ = s.delete_node(it)).scale(6).kill(&["i-1"]).wait(600)),
         ("Nodes with no zone share none", REPAIRED, |s| s.on().neighbours("b", 20, 0).neighbours("", 4, 4).kill(&["i-1"]).wait(600)),
     ]);

@@ -45,6 +45,7 @@ impl Scene {
 fn a_spot_notice_starts_a_drain_at_once_and_ends_no_machine() {
     table(3, Scene::story, &[
         ("not unless the pool asks", "InSync", |s| s.put("i-1", pod("web")).spot("i-1")),
+        ("nor one on a Node, unless the pool asks", "InSync", |s| s.put("i-1", pod("web")).with(|s| s.node("i-1").warning = Some(Warning::Spot(None)))),
         ("room or not", "InSync; evict web", |s| s.listening().scale_in(json!({"whenNoRoom": "Wait"})).with(|s| s.slots = 0).put("i-1", pod("web")).spot("i-1")),
         ("within budgets, and beside a pod that may not go", "DrainBlocked; try db; evict web",
             |s| s.listening().put("i-1", held_by_budget("db")).put("i-1", unevictable("lone")).put("i-1", pod("web")).spot("i-1")),
@@ -52,7 +53,6 @@ fn a_spot_notice_starts_a_drain_at_once_and_ends_no_machine() {
         ("a stranger's", "InSync", |s| s.listening().register("other", "other").put("other", pod("web")).spot("other")),
         ("a pause stops it", "InSync", |s| s.listening().pause().put("i-1", pod("web")).spot("i-1")),
         ("with no queue", "NoticesUnheard", |s| s.listening().with(|s| s.seen.deafness = Some("no queue".into()))),
-        ("nor one on a Node, unless the pool asks", "InSync", |s| s.put("i-1", pod("web")).with(|s| s.node("i-1").warning = Some(Warning::Spot(None)))),
         ("a shrink takes no other machine in its place", "ScalingDown", |s| s.listening().with(|s| s.machine("i-3").protected = true).spot("i-3").scale(2)),
     ]);
     table(3, Scene::marks, &[
@@ -110,8 +110,8 @@ fn the_hook_holds_a_machine_for_as_long_as_its_pods_stop() {
             |s| s.hooked().with(|s| s.group.obstacle = Some(Obstacle::Barred(Fault::refused("no").finding()))).put("i-1", pod("web")).scale_away("i-1")),
         ("not while another drains, where they go together", "1 beats, 0 releases",
             |s| s.hooked().with(|s| s.group.limits.releases_together = true).put("i-1", held_by_budget("db")).scale_away("i-1").scale_away("i-2")),
-        ("not while paused", "0 beats, 0 releases", |s| s.hooked().pause().scale_away("i-1")),
         ("they go once all are drained", "1 beats, 1 releases", |s| s.hooked().with(|s| s.group.limits.releases_together = true).scale_away("i-1").scale_away("i-2")),
+        ("not while paused", "0 beats, 0 releases", |s| s.hooked().pause().scale_away("i-1")),
         ("never on a watch's word", "1 beats, 0 releases", |s| s.hooked().put("i-1", held_by_budget("db")).watch_shows("i-1", Vec::new()).scale_away("i-1")),
         ("once, though the cloud lags", "1 beats, 1 releases", |s| s.hooked().cloud(Cloud::Lags).scale_away("i-1").run(120)),
         ("one that we removed is not drained again", "0 beats, 1 releases",
@@ -135,7 +135,7 @@ fn a_notice_stays_in_its_queue_until_status_has_it() {
         ("not for a pool that does not ask", "false", |s| s),
         ("a first one", "true", |s| s.listening()),
         ("a repeat", "false", |s| s.listening().spot("i-1")),
-        ("beside another machine's", "true", |s| s.listening().spot("i-2")),
+        ("a first one, beside another machine's", "true", |s| s.listening().spot("i-2")),
         ("or one for maintenance", "true",
             |s| s.listening().pause().with(|s| s.seen.warnings.push((MachineKey::of("i-1"), Warning::Maintenance(s.seen.now))))),
     ]);
