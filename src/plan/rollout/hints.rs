@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use crate::model::{Advice, Hint, MachineKey};
+use crate::plan::clock::POLL;
 use crate::plan::drain::ask;
 use crate::plan::gate::Claim;
 use crate::plan::given::Given;
@@ -21,14 +22,15 @@ pub struct Hints {
 
 /// With no `wanted`, they stay as they are. The holder also takes off those that another pool left.
 pub fn apply(given: &Given, claim: &Claim, wanted: Option<&Advices>) -> Hints {
-    let (mut steps, mut exist) = (Vec::new(), false);
+    let (mut steps, mut exist, mut is_writing) = (Vec::new(), false, false);
     for (machine, node) in
         given.seen.nodes.iter().flat_map(|(key, nodes)| nodes.iter().map(move |node| (key, node)))
     {
         let is_own = node.hint.as_ref().is_some_and(|hint| hint.pool == given.name);
         let advice = wanted.and_then(|wanted| wanted.get(machine));
         let hint = advice.map(|&advice| Hint { advice, pool: given.name.clone() });
-        exist |= is_own || hint.is_some() || given.seen.under_way.contains(&Subject::Hint(node.id.clone()));
+        exist |= is_own || hint.is_some();
+        is_writing |= given.seen.under_way.contains(&Subject::Hint(node.id.clone()));
         // One that a departure has marked may be about to go with its hint.
         let is_spared = hint.is_none() && node.marking.is_some();
         if wanted.is_some() && node.hint != hint && (is_own || *claim == Claim::Holder) && !is_spared {
@@ -39,7 +41,9 @@ pub fn apply(given: &Given, claim: &Claim, wanted: Option<&Advices>) -> Hints {
         (hint.as_ref().map(|it| it.advice) != Some(Advice::Keep), node.name.clone())
     });
     let asking = ask(given, steps.into_iter().map(|(hint, node)| Step::Hint(node, hint)));
-    Hints { exist, failure: asking.failure, effects: asking.effects }
+    // A write that is dropped, or changes nothing, wakes nobody.
+    let awaiting = Effects::alarm(given.clock.after(POLL).filter(|_| is_writing));
+    Hints { exist: exist || is_writing, failure: asking.failure, effects: asking.effects.and(awaiting) }
 }
 
 /// Whether the scheduler has been told to avoid this machine, or cannot be.

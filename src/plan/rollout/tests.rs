@@ -5,6 +5,7 @@ use serde_json::json;
 
 use crate::api::annotations::{BORROWED, PAUSED, REPLACE_OLDER_THAN};
 use crate::model::*;
+use crate::plan::Subject;
 use crate::plan::scene::*;
 
 const HOUR: u32 = 3600;
@@ -260,6 +261,15 @@ fn others_are_told_which_nodes_go_and_which_stay() {
         ("the holder takes off another pool's hint", "InSync; 1 2 3", |s| s.with(leave_hint)),
         ("and no other pool does", "InSync; 1 2 3; i-1 Avoid", |s| s.edit(json!({"management": "Observe"})).with(leave_hint)),
         ("a shrink takes the one that is draining", "DrainBlocked; 1 2 3 4; i-1 Cordoned; i-2 Avoided; i-3 Avoid; owes", |s| blocked(s).scale(2)),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_hint_that_is_being_written_keeps_the_finalizer_and_brings_another_pass() {
+    table(1, |s| format!("{:?}, again in {:?}", s.pool.metadata.finalizers.as_ref().map(Vec::len), s.last.look_again), &[
+        ("since its end may wake nobody", "Some(1), again in Some(1s)",
+            |s| s.with(|s| _ = s.seen.under_way.insert(Subject::Hint(s.nodes[0].id.clone())))),
     ]);
 }
 
