@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use machinepool_sim::{Fault, GroupSpec, HOLD_ANNOTATION, Kind, Scope};
 use serde_json::{Value, json};
 
-use crate::rig::{EXCLUDED, Pool, Rig, control_plane_with_crd};
+use crate::rig::{EXCLUDED, LOST_EVICTION, Pool, Rig, control_plane_with_crd};
 
 fn stage(pool: &Pool) -> Value {
     pool.status("departures")[0]["stage"].clone()
@@ -47,6 +47,7 @@ fn a_budget_holds_from_ten_nodes_to_four_though_the_operator_is_killed_at_each_s
     }
     assert_eq!(stages, [""; 0]);
     group.hold_terminations(false);
+    rig.until_after(LOST_EVICTION, "the last machine goes", || group.target() == 4);
     pool.wait_size(&group, 4);
 
     let mut removed: Vec<_> = group.removals().into_iter().map(|removal| removal.machine.node_name).collect();

@@ -1,14 +1,10 @@
 //! The wiring of a rollout. Its rules are in the planner's tables.
 
-use std::time::Duration;
-
 use machinepool_sim::{Group, GroupSpec, Kind, LaunchFailure};
 use serde_json::{Value, json};
 
-use crate::rig::{PAUSED, Pool, Rig, control_plane_with_crd};
+use crate::rig::{LOST_EVICTION, PAUSED, Pool, Rig, control_plane_with_crd};
 
-/// An eviction that a kill cuts short can use up its budget for this long.
-const LOST_EVICTION: Duration = Duration::from_mins(2);
 const SCALE_DOWN_DISABLED: &str = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
 
 fn replacing(more: Value) -> Value {

@@ -26,6 +26,9 @@ pub use operator::Operator;
 pub use pool::{MANAGED_BY, PAUSED, Pool, night_until};
 pub use workload::is_serving;
 
+/// An eviction that a kill cuts short can use up its budget for this long.
+pub const LOST_EVICTION: Duration = Duration::from_mins(2);
+
 /// Generous, since it only bounds how long a failing test takes. `E2E_PATIENCE` sets it, in seconds.
 static PATIENCE: LazyLock<Duration> = LazyLock::new(|| {
     Duration::from_secs(std::env::var("E2E_PATIENCE").map_or(90, |seconds| seconds.parse().unwrap()))
@@ -273,7 +276,10 @@ impl Rig {
     fn diagnosis(&self) -> String {
         let pools =
             self.block_on(self.api("machinepool.dev/v1alpha1", "MachinePool").list(&Default::default()));
-        let pools = pools.into_iter().flatten().take(3).map(|pool| format!("{}\n", pool.data["status"]));
+        let pools = pools.into_iter().flatten().take(3).map(|pool| {
+            let notes = json!([pool.metadata.annotations, pool.metadata.finalizers]);
+            format!("{notes}\n{}\n{}\n", pool.data["spec"], pool.data["status"])
+        });
         format!("{}{}", pools.collect::<String>(), self.operator.log())
     }
 }
