@@ -59,14 +59,9 @@ pub fn decide(pool: &MachinePool, seen: &Seen, memory: &Memory) -> Result<Plan, 
     let interrupted = wants::interrupted(given, &gates.interrupted, &roster, &notices);
     let due = wants::due(given, record, &roster, &notices, &interrupted)?;
     let shrink = wants::shrink(given, &drain_gate, &count, &journal, trust, &roster, &due)?;
+    #[rustfmt::skip]
     let scope = Scope {
-        gate: &drain_gate,
-        trust,
-        journal: &journal,
-        count: &count,
-        roster: &roster,
-        due: &due,
-        shrink: &shrink,
+        gate: &drain_gate, trust, journal: &journal, count: &count, roster: &roster, due: &due, shrink: &shrink,
     };
     let rollout = rollout::next(given, record, scope)?;
     let count = count::aim(given, record, count, &rollout.extra);
@@ -91,26 +86,10 @@ pub fn decide(pool: &MachinePool, seen: &Seen, memory: &Memory) -> Result<Plan, 
     drain::confirm(given, &roster.departures, &roster.effects.steps, dispatch.send.as_ref())?;
     let roster = roster::await_cloud(given, roster, &dispatch);
 
+    #[rustfmt::skip]
     let stages = report::Stages {
-        claim,
-        gate,
-        drain_gate,
-        ownership,
-        count,
-        journal,
-        notices,
-        hook,
-        due,
-        shrink,
-        rollout,
-        hints,
-        roster,
-        aftermath,
-        sizing,
-        upkeep,
-        upgrade,
-        fittings,
-        dispatch,
+        claim, gate, drain_gate, ownership, count, journal, notices, hook, due, shrink, rollout, hints, roster,
+        aftermath, sizing, upkeep, upgrade, fittings, dispatch,
     };
     Ok(report::plan(given, record, stages))
 }
