@@ -315,7 +315,7 @@ fn status_leaves_the_surge_out_and_says_what_is_up_to_date() {
         ("failed", "RolloutFailed; False RolloutFailed; [3, 0, 0, 3]", |s| s.quota(3).surging()),
         ("passed over", "InSync; False MachinesOutdated; [3, 0, 0, 3]", |s| s.put_on_each(unevictable).surging()),
         ("a shrink is not told as routine care", "ScalingDown; False RollingOut; [3, 1, 4, 0]",
-            |s| s.put_on_each(|name| Pod { stops_by: Some(Timestamp::MAX), ..pod(name) }).request("i-3").run(5).with(|s| s.node("i-1").preference = Preference::First).scale(2)),
+            |s| s.put_on_each(ever_stopping).request("i-3").run(5).with(|s| s.node("i-1").preference = Preference::First).scale(2)),
     ]);
     table(3, |s| format!("{:?}", s.status().rollout.map(|it| (it.replaced, it.remaining))), &[
         ("a machine is replaced or left, never both", "Some((1, 2))",

@@ -1,8 +1,7 @@
-use jiff::Timestamp;
 use serde_json::json;
 
-use crate::model::{Mark, Marking, Phase, Pod, Preference};
-use crate::plan::scene::{Cloud, Scene, held_by_budget, pod, table, unevictable};
+use crate::model::{Mark, Marking, Phase, Preference};
+use crate::plan::scene::{Cloud, Scene, ever_stopping, held_by_budget, pod, table, unevictable};
 
 #[test]
 #[rustfmt::skip]
@@ -41,7 +40,7 @@ fn a_blocked_node_keeps_its_place() {
         ("the operator's own Node does not wait for one that the cloud keeps", "CloudRefused; i-2 OutOfLoadBalancers",
             |s| s.with(|s| s.seen.own_node = Some("i-1".into())).cloud(Cloud::Keeps("i-2")).scale_in(json!({"maxParallel": 4})).scale(0).run(20)),
         ("a Node that is not Ready takes no turn", "ScalingDown; i-1 Cordoned",
-            |s| s.put("i-1", Pod { stops_by: Some(Timestamp::MAX), ..pod("slow") }).with(|s| (s.node("i-1").ready, s.seen.drain_allowance) = (false, 1)).scale(1).run(20)),
+            |s| s.put("i-1", ever_stopping("slow")).with(|s| (s.node("i-1").ready, s.seen.drain_allowance) = (false, 1)).scale(1).run(20)),
     ]);
 }
 
@@ -61,7 +60,7 @@ fn a_drain_that_was_blocked_waits_for_a_turn() {
     ]);
     table(2, |s| s.last.drains.moving.to_string(), &[
         ("other pools give way to one that moves", "1",
-            |s| s.put_on_each(|name| Pod { stops_by: Some(Timestamp::MAX), ..pod(name) }).scale(1)),
+            |s| s.put_on_each(ever_stopping).scale(1)),
         ("not to one that is blocked", "0",
             |s| s.put_on_each(unevictable).scale(1)),
         ("or whose machine is slow to end", "0",

@@ -106,6 +106,10 @@ pub fn unevictable(name: &str) -> Pod {
     Pod { veto: Some("has no controller".into()), ..pod(name) }
 }
 
+pub fn ever_stopping(name: &str) -> Pod {
+    Pod { stops_by: Some(Timestamp::MAX), ..pod(name) }
+}
+
 pub fn held_by_budget(name: &str) -> Pod {
     Pod { budget: Some(Budget { uid: "budget".into(), hold: Some("is held".into()) }), ..pod(name) }
 }

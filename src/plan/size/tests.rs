@@ -1,10 +1,9 @@
-use jiff::Timestamp;
 use serde_json::json;
 
 use crate::api::annotations::BORROWED;
 use crate::api::{Finding, Reason};
-use crate::model::{Bounds, FaultKind, Pod};
-use crate::plan::scene::{Cloud, Scene, pod, rival, table};
+use crate::model::{Bounds, FaultKind};
+use crate::plan::scene::{Cloud, Scene, ever_stopping, pod, rival, table};
 
 fn bounded(scene: &mut Scene, min: u32, max: u32) -> &mut Scene {
     scene.with(|scene| scene.group.bounds = Some(Bounds { min, max }))
@@ -74,7 +73,7 @@ fn the_cloud_never_picks_a_machine() {
         ("one that is drained waits a moment for the next", "InSync; evict web; remove i-1, i-2",
             |s| in_pairs(s).put("i-2", pod("web")).scale(0)),
         ("but no longer", "ScalingDown; remove i-1",
-            |s| in_pairs(s).put("i-2", Pod { stops_by: Some(Timestamp::MAX), ..pod("slow") }).scale(0)),
+            |s| in_pairs(s).put("i-2", ever_stopping("slow")).scale(0)),
         ("a count that the cloud would refuse is not begun", "GroupNotResizable",
             |s| s.with(keep_one).scale(0)),
         ("nor one that its autoscaler would", "GroupNotResizable",
